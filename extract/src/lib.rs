@@ -1,0 +1,1 @@
+//! The cheapest acyclic choice from an e-graph.

@@ -1,0 +1,5 @@
+//! A code generator for AMD GPUs.
+
+pub mod source;
+
+pub mod ops;

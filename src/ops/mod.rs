@@ -1,0 +1,5 @@
+//! The core operations and the one evaluator that says what each means.
+
+mod bits;
+
+pub use bits::Bits;

@@ -1,0 +1,125 @@
+//! Input text, places in it, and errors that point at those places.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+/// A named text: IR, rules, an instruction table or assembly.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: String,
+    text: String,
+}
+
+impl Source {
+    /// The longest text that a [`Span`] can point into, in bytes.
+    pub const MAX_LEN: usize = u32::MAX as usize;
+
+    /// Names a text. A leading byte-order mark is dropped.
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Self {
+        let mut text = text.into();
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        Self { name: name.into(), text }
+    }
+
+    /// The name that errors show, usually a path.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Turns a fault in this text into an error that can be shown without it.
+    pub fn diagnose(&self, fault: Fault) -> Diagnostic {
+        let start = self.text.floor_char_boundary(fault.span.start as usize);
+        let line_start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let excerpt = self.text[line_start..].lines().next().unwrap_or_default();
+        let within = |at: usize| excerpt.floor_char_boundary(at.max(start) - line_start);
+        Diagnostic {
+            file: self.name.clone(),
+            line: 1 + self.text[..line_start].matches('\n').count(),
+            column: 1 + self.text[line_start..start].chars().count(),
+            message: fault.message,
+            marked: within(start)..within(fault.span.end as usize),
+            excerpt: excerpt.to_owned(),
+        }
+    }
+}
+
+/// A range of bytes in a [`Source`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Span {
+    /// The first byte.
+    pub start: u32,
+    /// One past the last byte.
+    pub end: u32,
+}
+
+impl Span {
+    /// A fault at this place.
+    pub fn fault(self, message: impl Into<String>) -> Fault {
+        Fault { span: self, message: message.into() }
+    }
+}
+
+impl From<Range<usize>> for Span {
+    fn from(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+}
+
+/// What is wrong and where, while the [`Source`] is still at hand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// The place.
+    pub span: Span,
+    /// The cause.
+    pub message: String,
+}
+
+/// An error with its file, line, column and cause. It displays as one line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    /// The name of the source.
+    pub file: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// The column in characters, from 1.
+    pub column: usize,
+    /// The cause.
+    pub message: String,
+    excerpt: String,
+    marked: Range<usize>,
+}
+
+impl Diagnostic {
+    /// The error above its line of source, with the place underlined.
+    pub fn render(&self) -> String {
+        let mark = AnnotationKind::Primary.span(self.marked.clone());
+        let snippet = Snippet::source(&self.excerpt).line_start(self.line).path(&self.file).annotation(mark);
+        Renderer::plain().render(&[Level::ERROR.primary_title(&self.message).element(snippet)])
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}: {}", self.file, self.line, self.column, self.message)
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// `; did you mean …?` if one of `known` is close to `name`, and nothing otherwise.
+pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let nearest = known.into_iter().map(|word| (strsim::damerau_levenshtein(name, word), word)).min();
+    match nearest {
+        Some((distance, word)) if distance <= 1 + name.len() / 4 => format!("; did you mean `{word}`?"),
+        _ => String::new(),
+    }
+}
