@@ -4,7 +4,7 @@
 //! gives one node to every root and to every child of a selected node, such that no class depends on itself. Its cost
 //! is that of the DAG: a class is paid once, however many nodes use it.
 //!
-//! Finding the cheapest selection is NP-hard. [`heuristic`] finds a good one in near-linear time.
+//! Finding the cheapest selection is NP-hard. [`heuristic()`] finds a good one in near-linear time.
 //!
 //! ```
 //! use wavesat_extract::{Problem, heuristic};

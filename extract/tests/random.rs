@@ -72,7 +72,7 @@ fn answers_are_valid_and_nearly_always_optimal() {
     }
     println!("optimal on {optimal} of {feasible} feasible problems");
     assert!((CASES / 2..CASES).contains(&feasible), "the generator should make both kinds of problem");
-    assert!(optimal * 100 >= feasible * 97, "optimal on only {optimal} of {feasible}");
+    assert!(optimal * 100 >= feasible * 98, "optimal on only {optimal} of {feasible}");
 }
 
 #[test]

@@ -10,15 +10,19 @@ use crate::graph::{ClassMap, Graph, Node};
 
 /// First ranks are this far apart, so that a class can usually move between two others without disturbing them.
 const RANK_GAP: i64 = 1 << 16;
-/// The steps that each switch is granted. What it leaves is saved for the few that change a large cone.
-const STEPS_PER_SWITCH: usize = 24;
+/// The steps that each change is granted. What it leaves is saved for the few that change a large cone.
+const STEPS_PER_CHANGE: usize = 32;
 /// The most steps that can be saved.
-const MAX_STEPS: usize = 2048;
+const MAX_STEPS: usize = 4096;
+/// All changes together may do this much work for each node and edge, which keeps the time linear on any input.
+const WORK_PER_ITEM: usize = 64;
+/// The work that even the smallest problem is granted.
+const MIN_WORK: usize = 1 << 14;
 
 #[derive(Clone, Copy)]
 struct State {
     node: Node,
-    /// The number of live classes whose node has this child, plus the times that it is a root or held.
+    /// The number of live classes whose node has this child, plus one if it is a root and one for each hold.
     uses: u32,
     rank: i64,
 }
@@ -30,38 +34,71 @@ pub(super) struct Checkpoint {
     cost: i128,
 }
 
+/// Why a change was not made.
+#[derive(Clone, Copy)]
+pub(super) enum Refusal {
+    /// The new node depends on its own class, through the node of `reader`.
+    Cycle { reader: ClassId },
+    /// The new node has an infeasible child.
+    Infeasible,
+    /// The change takes more steps than are left.
+    TooLong,
+}
+
 pub(super) struct Cover<'a> {
     graph: &'a Graph,
     states: ClassMap<State>,
     /// The cost of the live classes, in a type that no sum or difference of costs overflows.
     cost: i128,
-    /// The earlier state of the class at each step since the last commit.
+    /// The state of the class before each edit since the last commit.
     trail: Vec<(ClassId, State)>,
-    /// The length that the trail may reach in the current change.
-    trail_limit: usize,
+    /// What the current change may still take. A step visits one node or one edge.
+    steps_left: usize,
     saved_steps: usize,
+    work_left: usize,
     /// Classes whose nodes' children are yet to be updated.
     pending: Vec<ClassId>,
 }
 
 impl<'a> Cover<'a> {
-    /// Starts with no live class. Each of `nodes` must come after those of its children.
-    pub fn new(graph: &'a Graph, nodes: &[Node]) -> Self {
+    /// Starts from `nodes`, each of which must come after those of its children. Fails with the first root that has no
+    /// node.
+    pub fn new(graph: &'a Graph, nodes: &[Node], roots: &[ClassId]) -> Result<Self, ClassId> {
+        // Infeasible classes rank highest, so the check for cycles finds them too.
         let mut states = ClassMap::new(graph.class_count(), State { node: Node::NONE, uses: 0, rank: i64::MAX });
-        for (position, &node) in (0..).zip(nodes) {
-            states[graph.class(node)] = State { node, uses: 0, rank: position * RANK_GAP };
+        for &root in roots {
+            states[root].uses = 1;
         }
-        Self { graph, states, cost: 0, trail: Vec::new(), trail_limit: 0, saved_steps: MAX_STEPS, pending: Vec::new() }
+        let mut cost = 0;
+        for (depth, &node) in (0..).zip(nodes.iter().rev()) {
+            let state = &mut states[graph.class(node)];
+            (state.node, state.rank) = (node, -depth * RANK_GAP);
+            if state.uses > 0 {
+                cost += i128::from(graph.cost(node));
+                graph.children(node).iter().for_each(|&child| states[child].uses += 1);
+            }
+        }
+        if let Some(&root) = roots.iter().find(|&&root| states[root].node == Node::NONE) {
+            return Err(root);
+        }
+        let work_left = MIN_WORK + WORK_PER_ITEM * (graph.node_count() + graph.edge_count());
+        Ok(Self {
+            graph,
+            states,
+            cost,
+            trail: Vec::new(),
+            steps_left: 0,
+            saved_steps: MAX_STEPS,
+            work_left,
+            pending: Vec::new(),
+        })
     }
 
-    /// Makes `roots`, which must be feasible, live for good.
-    pub fn require(&mut self, roots: &[ClassId]) {
-        self.trail_limit = usize::MAX;
-        self.acquire(roots);
-        self.commit();
+    pub fn cost(&self) -> i128 {
+        self.cost
     }
 
-    pub fn is_feasible(&self, class: ClassId) -> bool {
+    fn is_feasible(&self, class: ClassId) -> bool {
         self.node(class) != Node::NONE
     }
 
@@ -77,6 +114,18 @@ impl<'a> Cover<'a> {
         self.states[class].node
     }
 
+    /// Whether the node of `class` has `child`. The search for it counts as work.
+    pub fn reads(&mut self, class: ClassId, child: ClassId) -> bool {
+        let children = if self.is_feasible(class) { self.graph.children(self.node(class)) } else { &[] };
+        self.spend(children.len()) && children.contains(&child)
+    }
+
+    /// Counts `work` against the limit. Once that is reached, this returns false and every change fails.
+    pub fn spend(&mut self, work: usize) -> bool {
+        self.work_left = self.work_left.saturating_sub(work);
+        self.work_left > 0
+    }
+
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint { trail_len: self.trail.len(), cost: self.cost }
     }
@@ -86,19 +135,15 @@ impl<'a> Cover<'a> {
         checkpoint.cost - self.cost
     }
 
-    pub fn steps_since(&self, checkpoint: Checkpoint) -> usize {
-        self.trail.len() - checkpoint.trail_len
-    }
-
     /// The classes that were changed in any way, with repeats.
     pub fn touched_since(&self, checkpoint: Checkpoint) -> impl Iterator<Item = ClassId> {
         self.trail[checkpoint.trail_len..].iter().map(|&(class, _)| class)
     }
 
-    /// The classes that were dead and are live.
+    /// The classes that were dead and are live, perhaps with repeats.
     pub fn revived_since(&self, checkpoint: Checkpoint) -> impl Iterator<Item = ClassId> {
-        let steps = self.trail[checkpoint.trail_len..].iter();
-        steps.filter(|&&(class, before)| before.uses == 0 && self.is_live(class)).map(|&(class, _)| class)
+        let edits = self.trail[checkpoint.trail_len..].iter();
+        edits.filter(|&&(class, before)| before.uses == 0 && self.is_live(class)).map(|&(class, _)| class)
     }
 
     pub fn roll_back(&mut self, checkpoint: Checkpoint) {
@@ -113,47 +158,51 @@ impl<'a> Cover<'a> {
         self.trail.clear();
     }
 
-    /// Gives `node` to its class. Does nothing and returns false if that needs an infeasible class, closes a cycle or
-    /// takes too many steps.
-    pub fn switch(&mut self, node: Node) -> bool {
+    /// Gives `node` to its class, or changes nothing.
+    pub fn switch(&mut self, node: Node) -> Result<(), Refusal> {
         let graph = self.graph;
         let class = graph.class(node);
         self.attempt(|cover| {
             let old = std::mem::replace(&mut cover.edit(class).node, node);
-            if !cover.rank_children_below(class) {
-                return false;
+            cover.rank_children_below(class)?;
+            if cover.is_live(class) {
+                cover.cost += i128::from(graph.cost(node)) - i128::from(graph.cost(old));
+                // In this order, what both nodes need stays live and is never walked.
+                cover.count_uses::<1>(graph.children(node))?;
+                cover.count_uses::<-1>(graph.children(old))?;
             }
-            if !cover.is_live(class) {
-                return true;
-            }
-            cover.cost += i128::from(graph.cost(node)) - i128::from(graph.cost(old));
-            // In this order, what both nodes need stays live and is never walked.
-            cover.acquire(graph.children(node)) && cover.release(graph.children(old))
+            Ok(())
         })
     }
 
-    /// Adds a use of a feasible class. Does nothing and returns false if that takes too many steps.
-    pub fn hold(&mut self, class: ClassId) -> bool {
-        self.attempt(|cover| cover.acquire(&[class]))
+    /// Adds a use of a feasible class, or changes nothing.
+    pub fn hold(&mut self, class: ClassId) -> Result<(), Refusal> {
+        self.attempt(|cover| cover.count_uses::<1>(&[class]))
     }
 
-    /// Takes back a [`hold`](Self::hold). Does nothing and returns false if that takes too many steps.
-    pub fn let_go(&mut self, class: ClassId) -> bool {
-        self.attempt(|cover| cover.release(&[class]))
+    /// Takes back a [`hold`](Self::hold), or changes nothing.
+    pub fn let_go(&mut self, class: ClassId) -> Result<(), Refusal> {
+        self.attempt(|cover| cover.count_uses::<-1>(&[class]))
     }
 
     /// Runs `change` under the step limit, and undoes it if it fails.
-    fn attempt(&mut self, change: impl FnOnce(&mut Self) -> bool) -> bool {
+    fn attempt(&mut self, change: impl FnOnce(&mut Self) -> Result<(), Refusal>) -> Result<(), Refusal> {
         let start = self.checkpoint();
-        let allowed = (self.saved_steps + STEPS_PER_SWITCH).min(MAX_STEPS);
-        self.trail_limit = self.trail.len() + allowed;
-        let done = change(self);
-        self.saved_steps = allowed.saturating_sub(self.steps_since(start));
-        if !done {
+        let allowed = (self.saved_steps + STEPS_PER_CHANGE).min(MAX_STEPS).min(self.work_left);
+        self.steps_left = allowed;
+        let outcome = change(self);
+        self.saved_steps = self.steps_left;
+        self.work_left -= allowed - self.steps_left;
+        if outcome.is_err() {
             self.pending.clear();
             self.roll_back(start);
         }
-        done
+        outcome
+    }
+
+    fn take_steps(&mut self, steps: usize) -> Result<(), Refusal> {
+        self.steps_left = self.steps_left.checked_sub(steps).ok_or(Refusal::TooLong)?;
+        Ok(())
     }
 
     fn edit(&mut self, class: ClassId) -> &mut State {
@@ -162,47 +211,38 @@ impl<'a> Cover<'a> {
         state
     }
 
-    fn can_afford(&self, steps: usize) -> bool {
-        self.trail.len() + steps <= self.trail_limit
-    }
-
     /// Restores the invariant after `top` got a new node, by lowering the ranks of what it now depends on. A cycle
     /// shows as a need to lower `top` itself.
-    fn rank_children_below(&mut self, top: ClassId) -> bool {
+    fn rank_children_below(&mut self, top: ClassId) -> Result<(), Refusal> {
         let mut parent = top;
         loop {
             let State { node, rank, .. } = self.states[parent];
             let children = self.graph.children(node);
-            if !self.can_afford(children.len()) {
-                return false;
-            }
+            self.take_steps(1 + children.len())?;
             for &child in children {
-                if self.states[child].rank >= rank {
-                    if child == top || !self.is_feasible(child) {
-                        return false;
-                    }
-                    self.edit(child).rank = rank - 1;
-                    self.pending.push(child);
+                if self.states[child].rank < rank {
+                    continue;
                 }
+                if child == top {
+                    return Err(Refusal::Cycle { reader: parent });
+                }
+                if !self.is_feasible(child) {
+                    return Err(Refusal::Infeasible);
+                }
+                self.edit(child).rank = rank - 1;
+                self.pending.push(child);
             }
-            let Some(next) = self.pending.pop() else { return true };
+            let Some(next) = self.pending.pop() else { return Ok(()) };
             parent = next;
         }
     }
 
-    fn acquire(&mut self, classes: &[ClassId]) -> bool {
-        self.count_uses::<1>(classes)
-    }
-
-    fn release(&mut self, classes: &[ClassId]) -> bool {
-        self.count_uses::<-1>(classes)
-    }
-
     /// Adds `CHANGE` to the uses of `classes`, and in turn to the children of each class that this revives or kills.
-    fn count_uses<const CHANGE: i32>(&mut self, classes: &[ClassId]) -> bool {
+    fn count_uses<const CHANGE: i32>(&mut self, classes: &[ClassId]) -> Result<(), Refusal> {
         let graph = self.graph;
         let mut classes = classes;
-        while self.can_afford(classes.len()) {
+        loop {
+            self.take_steps(classes.len())?;
             for &class in classes {
                 let state = self.edit(class);
                 let before = state.uses;
@@ -211,11 +251,10 @@ impl<'a> Cover<'a> {
                     self.pending.push(class);
                 }
             }
-            let Some(class) = self.pending.pop() else { return true };
+            let Some(class) = self.pending.pop() else { return Ok(()) };
             let node = self.node(class);
             self.cost += i128::from(CHANGE) * i128::from(graph.cost(node));
             classes = graph.children(node);
         }
-        false
     }
 }

@@ -1,11 +1,11 @@
 //! A good selection in near-linear time, found as technology mappers find theirs.
 //!
-//! [`flow`] makes a first choice from estimates. [`search`] then improves it by moves whose exact effect [`cover`]
-//! measures.
+//! [`trees`] makes a first choice. [`search`] then improves it by [`moves`], whose exact effect a [`cover`] measures.
 
 mod cover;
-mod flow;
+mod moves;
 mod search;
+mod trees;
 
 use crate::components::components;
 use crate::graph::Graph;
@@ -14,7 +14,7 @@ use cover::Cover;
 
 /// Finds a cheap selection, though not always the cheapest.
 ///
-/// The time is near-linear in the size of the problem, the stack depth is constant, and the same problem always gets
+/// The time is near-linear in the size of the problem, the stack depth is bounded, and the same problem always gets
 /// the same answer.
 ///
 /// # Errors
@@ -22,14 +22,20 @@ use cover::Cover;
 /// Fails only if no selection exists.
 pub fn heuristic(problem: &Problem) -> Result<Selection, Infeasible> {
     let graph = Graph::new(problem);
-    let first_choice = flow::choose(&graph, &components(&graph, problem.roots()));
-    let mut cover = Cover::new(&graph, &first_choice);
-    if let Some(&root) = problem.roots().iter().find(|&&root| !cover.is_feasible(root)) {
-        return Err(diagnose(problem, &graph, root));
-    }
-    cover.require(problem.roots());
-    let order: Vec<ClassId> = first_choice.iter().map(|&node| graph.class(node)).collect();
-    search::improve(&graph, &mut cover, &order);
+    let components = components(&graph, problem.roots());
+    let start = |nodes: Vec<_>| match Cover::new(&graph, &nodes, problem.roots()) {
+        Ok(cover) => Ok((cover, nodes)),
+        Err(root) => Err(diagnose(problem, &graph, root)),
+    };
+
+    // Trees pay for a shared class at every use. The first choice shows what is shared, and the second takes that as
+    // free. Either may be the better one.
+    let first = start(trees::choose(&graph, &components, |_| false))?;
+    let second = start(trees::choose(&graph, &components, |class| first.0.uses(class) > 1))?;
+    let (cover, nodes) = if second.0.cost() < first.0.cost() { second } else { first };
+
+    let bottom_up: Vec<ClassId> = nodes.into_iter().map(|node| graph.class(node)).collect();
+    let cover = search::improve(&graph, cover, &bottom_up);
     let nodes = problem.classes().map(|class| cover.is_live(class).then(|| graph.id(cover.node(class))));
     Ok(Selection::new(problem, nodes.collect()))
 }
@@ -38,7 +44,7 @@ pub fn heuristic(problem: &Problem) -> Result<Selection, Infeasible> {
 fn diagnose(problem: &Problem, graph: &Graph, root: ClassId) -> Infeasible {
     let classes: Vec<ClassId> = problem.classes().collect();
     let mut feasible = vec![false; classes.len()];
-    for node in flow::choose(graph, &components(graph, &classes)) {
+    for node in trees::choose(graph, &components(graph, &classes), |_| false) {
         feasible[graph.class(node).index()] = true;
     }
     Infeasible { root, feasible }

@@ -1,237 +1,151 @@
-//! Local search.
+//! Local search: which moves to try, and when to stop.
+//!
+//! A round visits the classes bottom-up and tries each alternative node, then tries the compound moves. Only a strict
+//! gain is kept. Later rounds look only at the surroundings of what changed.
 
-use super::cover::{Checkpoint, Cover};
+use super::cover::{Checkpoint, Cover, Refusal};
+use super::moves::Mover;
+use crate::ClassId;
 use crate::graph::{ClassMap, Graph, Node};
-use crate::{ClassId, Cost};
 
-const MAX_ROUNDS: u32 = 8;
-const WORK_PER_ITEM: usize = 64;
-const MIN_WORK: usize = 1 << 14;
+const MAX_ROUNDS: u8 = 8;
+/// Comparing lists of children takes quadratic time, so longer ones are not compared.
+const MAX_COMPARED_CHILDREN: usize = 8;
 
-pub(super) fn improve<'a>(graph: &'a Graph, cover: &mut Cover<'a>, order: &[ClassId]) {
+/// Lowers the cost of `cover`. `bottom_up` lists its feasible classes, children first.
+pub(super) fn improve<'a>(graph: &'a Graph, cover: Cover<'a>, bottom_up: &[ClassId]) -> Cover<'a> {
     let mut search = Search {
         graph,
-        cover,
-        price: ClassMap::new(graph.class_count(), Cost::MAX),
-        support: ClassMap::new(graph.class_count(), 0),
-        changed_in: ClassMap::new(graph.class_count(), 0),
+        mover: Mover::new(graph, cover),
         round: 0,
-        improved: true,
-        work_left: MIN_WORK + WORK_PER_ITEM * (graph.node_count() + graph.edge_count()),
-        wanted: Vec::new(),
-        offered: Vec::new(),
+        changed_in: ClassMap::new(graph.class_count(), 0),
+        support: ClassMap::new(graph.class_count(), Some(0)),
+        adoptions: Vec::new(),
+        reversals: Vec::new(),
     };
-    while search.round < MAX_ROUNDS && std::mem::take(&mut search.improved) {
-        search.round += 1;
-        search.sweep(order);
+    for round in 1..=MAX_ROUNDS {
+        let before = search.mover.cover.cost();
+        search.round = round;
+        search.run_round(bottom_up);
+        if search.mover.cover.cost() == before {
+            break;
+        }
     }
+    search.mover.cover
 }
 
-struct Search<'s, 'a> {
+struct Search<'a> {
     graph: &'a Graph,
-    cover: &'s mut Cover<'a>,
-    price: ClassMap<Cost>,
-    support: ClassMap<i128>,
-    changed_in: ClassMap<u32>,
-    round: u32,
-    improved: bool,
-    work_left: usize,
-    wanted: Vec<ClassId>,
-    offered: Vec<ClassId>,
+    mover: Mover<'a>,
+    round: u8,
+    /// The last round in which the node, uses or price of each class changed.
+    changed_in: ClassMap<u8>,
+    /// For a dead class, what rejected switches would have gained together if it had been free. `None` while it
+    /// awaits adoption.
+    support: ClassMap<Option<i128>>,
+    /// The nodes of dead classes whose support exceeds their price.
+    adoptions: Vec<Node>,
+    /// Nodes that were refused because they depend on their own class.
+    reversals: Vec<Node>,
 }
 
-impl Search<'_, '_> {
-    fn sweep(&mut self, order: &[ClassId]) {
-        for &class in order {
-            if !self.is_stale(class) {
-                continue;
-            }
-            if self.cover.is_live(class) {
-                self.reselect(class);
-            } else {
-                self.prepare(class);
-                self.cover.commit();
-            }
-            let price = self.price_of(self.cover.node(class), self.cover.is_live(class));
-            if std::mem::replace(&mut self.price[class], price) != price && self.round > 1 {
-                self.changed_in[class] = self.round;
+impl<'a> Search<'a> {
+    fn run_round(&mut self, bottom_up: &[ClassId]) {
+        for &class in bottom_up {
+            if self.is_fresh(class) || self.graph.successors(class).iter().any(|&child| self.is_fresh(child)) {
+                self.visit(class);
             }
         }
-        while let Some(class) = self.wanted.pop() {
-            self.support[class] = 0;
-            if !self.cover.is_live(class) {
-                self.transact(|search| search.adopt(class));
-            }
+        while let Some(node) = self.adoptions.pop() {
+            self.support[self.graph.class(node)] = Some(0);
+            self.try_move(|mover| mover.adopt(node));
         }
-        for &class in order {
-            if self.cover.uses(class) > 1 && self.changed_in[class] + 1 >= self.round {
-                self.transact(|search| search.evict(class));
+        while let Some(node) = self.reversals.pop() {
+            self.try_move(|mover| mover.reverse(node));
+        }
+        for &class in bottom_up {
+            if self.mover.cover.uses(class) > 1 && self.is_fresh(class) {
+                self.try_move(|mover| mover.evict(class));
             }
         }
     }
 
-    fn is_stale(&self, class: ClassId) -> bool {
-        let changed = |&class: &ClassId| self.changed_in[class] + 1 >= self.round;
-        changed(&class) || self.graph.successors(class).iter().any(changed)
+    /// Whether `class` changed in this round or the last.
+    fn is_fresh(&self, class: ClassId) -> bool {
+        self.changed_in[class] + 1 >= self.round
     }
 
-    fn price_of(&self, node: Node, live: bool) -> Cost {
-        let own = self.graph.children(node).iter().filter(|&&child| self.cover.uses(child) == u32::from(live));
-        own.fold(self.graph.cost(node), |sum, &child| sum.saturating_add(self.price[child]))
-    }
-
-    fn spend(&mut self, work: usize) -> bool {
-        self.work_left = self.work_left.saturating_sub(work);
-        self.work_left > 0
-    }
-
-    fn switch(&mut self, node: Node) -> bool {
-        let start = self.cover.checkpoint();
-        let done = self.spend(1) && self.cover.switch(node);
-        self.spend(self.cover.steps_since(start));
-        done
-    }
-
-    fn transact(&mut self, change: impl FnOnce(&mut Self) -> bool) {
-        let start = self.cover.checkpoint();
-        if change(self) && self.cover.gain_since(start) > 0 {
-            for class in self.cover.touched_since(start) {
-                self.changed_in[class] = self.round;
-            }
-            self.improved = true;
-            self.cover.commit();
+    fn visit(&mut self, class: ClassId) {
+        if self.mover.cover.is_live(class) {
+            self.graph.nodes(class).for_each(|node| self.try_switch(class, node));
         } else {
-            self.cover.roll_back(start);
+            self.mover.prepare(class, |_| true);
+            self.mover.cover.commit();
+        }
+        // The first round gives every class its first price, which is no news.
+        if self.mover.reprice(class) && self.round > 1 {
+            self.changed_in[class] = self.round;
         }
     }
 
-    fn prepare(&mut self, class: ClassId) {
-        let current = self.cover.node(class);
-        let mut least = self.price_of(current, false);
-        for node in self.graph.nodes(class) {
-            if node != current && self.graph.cost(node) < least {
-                let price = self.price_of(node, false);
-                if price < least && self.switch(node) {
-                    least = price;
-                }
+    fn try_switch(&mut self, class: ClassId, node: Node) {
+        if !self.may_gain(self.mover.cover.node(class), node) {
+            return;
+        }
+        let start = self.mover.cover.checkpoint();
+        match self.mover.cover.switch(node) {
+            Ok(()) => {
+                self.gather_support(start);
+                self.keep_if_cheaper(start);
             }
+            Err(Refusal::Cycle { reader }) if reader != class => self.reversals.push(node),
+            Err(_) => {}
         }
     }
 
-    fn reselect(&mut self, class: ClassId) {
+    /// A switch can gain only by a cheaper node or by dropping the last use of a child.
+    fn may_gain(&self, old: Node, new: Node) -> bool {
         let graph = self.graph;
-        for node in graph.nodes(class) {
-            if self.may_gain(node) {
-                self.transact(|search| {
-                    let start = search.cover.checkpoint();
-                    if !search.switch(node) {
-                        return false;
-                    }
-                    search.note_support(start);
-                    true
-                });
-            }
-        }
+        let is_dropped = |child: &ClassId| self.mover.cover.uses(*child) == 1 && !graph.children(new).contains(child);
+        old != new
+            && (graph.cost(new) < graph.cost(old)
+                || graph.children(old).len() > MAX_COMPARED_CHILDREN
+                || graph.children(old).iter().any(is_dropped))
     }
 
-    fn may_gain(&mut self, node: Node) -> bool {
-        let graph = self.graph;
-        let current = self.cover.node(graph.class(node));
-        let (old, new) = (graph.children(current), graph.children(node));
-        node != current
-            && self.spend(old.len() * new.len())
-            && (graph.cost(node) < graph.cost(current)
-                || old.iter().any(|&child| self.cover.uses(child) == 1 && !new.contains(&child)))
-    }
-
-    fn note_support(&mut self, start: Checkpoint) {
-        let gain = self.cover.gain_since(start);
+    /// If the switch since `start` does not pay, credits the classes that it revived.
+    fn gather_support(&mut self, start: Checkpoint) {
+        let gain = self.mover.cover.gain_since(start);
         if gain > 0 {
             return;
         }
-        for class in self.cover.revived_since(start) {
-            let price = i128::from(self.price[class]);
-            let before = self.support[class];
-            self.support[class] += (price + gain).max(0);
-            if before <= price && self.support[class] > price {
-                self.wanted.push(class);
+        for class in self.mover.cover.revived_since(start) {
+            let Some(support) = &mut self.support[class] else { continue };
+            let price = self.mover.price(class);
+            *support += (price + gain).max(0);
+            if *support > price {
+                self.support[class] = None;
+                self.adoptions.push(self.mover.cover.node(class));
             }
         }
     }
 
-    fn adopt(&mut self, class: ClassId) -> bool {
-        if !self.cover.hold(class) {
-            return false;
-        }
-        self.advertise(class);
-        self.cover.let_go(class)
-    }
-
-    fn advertise(&mut self, class: ClassId) {
-        let graph = self.graph;
-        for &user in graph.users(class) {
-            let owner = graph.class(user);
-            if !self.spend(1) {
-                return;
-            }
-            if self.cover.is_live(owner) {
-                self.switch_if_no_dearer(user);
-            } else if self.cover.node(owner) == user {
-                for &user in graph.users(owner) {
-                    if self.spend(1) && self.cover.is_live(graph.class(user)) {
-                        self.switch_if_no_dearer(user);
-                    }
-                }
-            }
+    fn try_move(&mut self, change: impl FnOnce(&mut Mover<'a>) -> bool) {
+        let start = self.mover.cover.checkpoint();
+        if change(&mut self.mover) {
+            self.keep_if_cheaper(start);
+        } else {
+            self.mover.cover.roll_back(start);
         }
     }
 
-    fn switch_if_no_dearer(&mut self, node: Node) {
-        let start = self.cover.checkpoint();
-        if self.cover.node(self.graph.class(node)) != node && self.switch(node) && self.cover.gain_since(start) < 0 {
-            self.cover.roll_back(start);
+    fn keep_if_cheaper(&mut self, start: Checkpoint) {
+        let cover = &mut self.mover.cover;
+        if cover.gain_since(start) > 0 {
+            cover.touched_since(start).for_each(|class| self.changed_in[class] = self.round);
+            cover.commit();
+        } else {
+            cover.roll_back(start);
         }
-    }
-
-    fn evict(&mut self, class: ClassId) -> bool {
-        let graph = self.graph;
-        let start = self.cover.checkpoint();
-        for &user in graph.users(class) {
-            let owner = graph.class(user);
-            if self.cover.is_live(owner) && self.cover.node(owner) == user && !self.leave(owner, class) {
-                return false;
-            }
-            if -self.cover.gain_since(start) > 2 * i128::from(self.price[class]) {
-                return false;
-            }
-        }
-        if self.cover.gain_since(start) <= 0 {
-            self.offered.clear();
-            self.offered.extend(self.cover.revived_since(start));
-            while let Some(class) = self.offered.pop() {
-                self.advertise(class);
-            }
-        }
-        true
-    }
-
-    fn leave(&mut self, owner: ClassId, class: ClassId) -> bool {
-        let graph = self.graph;
-        let start = self.cover.checkpoint();
-        let uses = self.cover.uses(class);
-        let mut best = None;
-        if !self.spend(graph.nodes(owner).len() + graph.successors(owner).len()) {
-            return false;
-        }
-        for node in graph.nodes(owner) {
-            if !graph.children(node).contains(&class) && self.switch(node) {
-                let gain = self.cover.gain_since(start);
-                if self.cover.uses(class) < uses && best.is_none_or(|(most, _)| gain > most) {
-                    best = Some((gain, node));
-                }
-                self.cover.roll_back(start);
-            }
-        }
-        best.is_some_and(|(_, node)| self.switch(node))
     }
 }
