@@ -3,5 +3,8 @@
 pub mod source;
 
 pub mod ops;
+pub mod term;
 
 pub mod ir;
+
+pub mod target;

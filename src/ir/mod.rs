@@ -15,6 +15,7 @@ mod instruction;
 mod layout;
 pub mod limits;
 mod macros;
+mod meaning;
 mod metadata;
 mod module;
 mod types;
@@ -29,6 +30,7 @@ pub use instruction::{
     RmwOp, Tail,
 };
 pub use layout::{DataLayout, Layout};
+pub use meaning::{Input, Meaning, Refinement};
 pub use metadata::{Attachments, Metadata, MetadataId};
 pub use module::Module;
 pub use types::{FloatKind, Signature, Type, TypeId, Types};

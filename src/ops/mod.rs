@@ -1,5 +1,19 @@
 //! The core operations and the one evaluator that says what each means.
+//!
+//! An [`Operation`] is an [`Op`] with a [`Type`] and a parameter. Every one is total: [`Operation::eval`] gives bits
+//! for any operands. A *loose* operation has other acceptable results too, which [`Operation::allows`] tells.
 
 mod bits;
+mod eval;
+mod float;
+mod format;
+mod loose;
+mod op;
+mod ty;
 
 pub use bits::Bits;
+pub use eval::{Env, FloatMode, Operation};
+pub use format::{FloatClasses, Format};
+pub use loose::Latitude;
+pub use op::{Domain, Exactness, Op, Role};
+pub use ty::Type;

@@ -1,0 +1,233 @@
+//! What IR types and instructions are in terms of the core operations.
+
+use smallvec::SmallVec;
+
+use super::{BinaryOp, CastOp, Flags, FloatKind, Function, InstId, Instruction, IntPredicate, Module, TypeId, Value};
+use super::{Op as IrOp, Type as IrType};
+use crate::ops::{Bits, Latitude, Op, Operation, Role, Type};
+use crate::term::Program;
+
+/// The most scalars and vectors in a struct or array that is used as a value.
+const MAX_FIELDS: usize = 1024;
+
+/// An operand of a [`Meaning`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// An operand of the instruction.
+    Value(Value),
+    /// A constant that the instruction implies.
+    Constant(Bits),
+}
+
+/// An instruction that is one core operation wherever LLVM defines its result.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Meaning {
+    /// The operation.
+    pub operation: Operation,
+    /// Its operands.
+    pub inputs: SmallVec<[Input; 3]>,
+}
+
+/// How the compiler computes the result of an instruction whose [`Meaning`] is loose.
+///
+/// It is a claim, not a proof: whoever replays it holds the result against [`Operation::allows`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refinement {
+    /// The instruction.
+    pub instruction: InstId,
+    /// The program's inputs: scalars and vectors that are defined before the instruction.
+    pub inputs: Vec<Value>,
+    /// Its one output is the instruction's result.
+    pub program: Program,
+}
+
+impl Module {
+    /// The shape of a scalar or vector type. The error names what is not supported.
+    pub fn shape(&self, ty: TypeId) -> Result<Type, String> {
+        let types = self.types();
+        let kind = types.float_kind(ty);
+        let fixed = types.shape(ty).is_none_or(|(_, scalable)| !scalable);
+        let known = kind.is_none_or(|kind| kind.width() <= 64);
+        let width = self.bit_width(types.scalar(ty)).filter(|&width| fixed && known && width <= Type::MAX_WIDTH);
+        let shape = width.and_then(|width| Type::checked(types.lanes(ty).into(), width.into()));
+        let shape = shape.ok_or_else(|| format!("a value of type `{}`", self.display_type(ty)))?;
+        Ok(shape.with_bfloat(kind == Some(FloatKind::BFloat)))
+    }
+
+    /// The shapes of the scalars and vectors that make up a value, in order; none for `void`.
+    pub fn fields(&self, ty: TypeId) -> Result<Vec<Type>, String> {
+        let (mut fields, mut pending, mut visited) = (Vec::new(), vec![ty], 0);
+        while let Some(next) = pending.pop() {
+            match &self.types()[next] {
+                IrType::Void => {}
+                IrType::Struct { fields, .. } => pending.extend(fields.iter().rev()),
+                IrType::Array { element, len } => pending.extend((0..*len).take(MAX_FIELDS + 1).map(|_| *element)),
+                _ => fields.push(self.shape(next)?),
+            }
+            visited += 1;
+            if visited + pending.len() > MAX_FIELDS {
+                return Err(format!("an aggregate value of more than {MAX_FIELDS} members"));
+            }
+        }
+        Ok(fields)
+    }
+
+    /// Where the member at the end of an `extractvalue` or `insertvalue` path starts among the [`Module::fields`].
+    pub fn first_field(&self, mut aggregate: TypeId, path: &[u32]) -> Result<usize, String> {
+        let mut first = 0;
+        for &index in path {
+            let member = |index: u32| self.types().member(aggregate, index.into()).expect("the path was checked");
+            for earlier in 0..index {
+                first += self.fields(member(earlier))?.len();
+            }
+            aggregate = member(index);
+        }
+        Ok(first)
+    }
+
+    /// The core operation of an instruction, if it is one. Flags that make poison are left out.
+    pub fn meaning(&self, function: &Function, instruction: &Instruction) -> Option<Meaning> {
+        let operands = if instruction.call().is_some() { instruction.arguments() } else { &instruction.operands };
+        let shape_of = |at: usize| self.shape(self.type_of(function, *operands.get(at)?)).ok();
+        let (result, first) = (self.shape(instruction.ty).ok()?, shape_of(0)?);
+        let mut inputs: SmallVec<[Input; 3]> = operands.iter().copied().map(Input::Value).collect();
+        let mut parameter = 0;
+        let op = match &instruction.op {
+            IrOp::FNeg => Op::Fneg,
+            IrOp::Binary(op) => binary(*op)?,
+            IrOp::Cast(cast) => match conversion(*cast)? {
+                Op::Narrow if result.lanes() == 1 => Op::Slice,
+                op => op,
+            },
+            IrOp::ICmp(predicate) => {
+                let (op, swapped) = comparison(*predicate);
+                inputs.rotate_left(swapped.into());
+                op
+            }
+            IrOp::FCmp(predicate) => {
+                parameter = *predicate as u32;
+                Op::Fcmp
+            }
+            IrOp::Select => Op::Select,
+            IrOp::Call(_) => {
+                let flagged = || self.scalar_bits(operands[1]).is_some_and(|flag| !flag.is_zero());
+                match intrinsic(self.intrinsic(instruction)?)? {
+                    Op::Ctlz if flagged() => Op::CtlzNonzero,
+                    Op::Cttz if flagged() => Op::CttzNonzero,
+                    Op::Fpclass if first.lanes() > 1 => {
+                        inputs[1] = Input::Constant(self.scalar_bits(operands[1])?.splat(first.lanes()));
+                        Op::Fpclass
+                    }
+                    op => op,
+                }
+            }
+            _ => return None,
+        };
+        inputs.truncate(op.operands().len());
+
+        let latitude = || Latitude {
+            half_ulps: self.fpmath(instruction).map_or(0, |ulps| (2.0 * ulps) as u16),
+            reciprocal: op == Op::Fdiv && instruction.flags.contains(Flags::ARCP),
+            approximate: instruction.flags.contains(Flags::AFN),
+        };
+        let op = match op {
+            Op::Fdiv | Op::Sqrt if latitude() != Latitude::default() => {
+                parameter = latitude().pack();
+                if op == Op::Fdiv { Op::FdivLoose } else { Op::SqrtLoose }
+            }
+            op => op,
+        };
+        let ty = match op {
+            Op::Select if first.lanes() == 1 => Type::scalar(result.bits()),
+            _ if op.result() == Role::Own => result,
+            _ => first,
+        };
+        let bfloat = op != Op::Select && (first.has_bfloat() || result.has_bfloat());
+        let operation = Operation { op, ty: ty.with_bfloat(bfloat), parameter };
+        let width = |input: &Input| match input {
+            Input::Value(value) => self.bit_width(self.type_of(function, *value)).unwrap_or(0),
+            Input::Constant(bits) => bits.width(),
+        };
+        let widths: SmallVec<[u32; 3]> = inputs.iter().map(width).collect();
+        (operation.accepts(&widths) && operation.result_bits() == result.bits())
+            .then_some(Meaning { operation, inputs })
+    }
+}
+
+fn binary(op: BinaryOp) -> Option<Op> {
+    Some(match op {
+        BinaryOp::Add => Op::Add,
+        BinaryOp::Sub => Op::Sub,
+        BinaryOp::Mul => Op::Mul,
+        BinaryOp::UDiv => Op::Udiv,
+        BinaryOp::SDiv => Op::Sdiv,
+        BinaryOp::URem => Op::Urem,
+        BinaryOp::SRem => Op::Srem,
+        BinaryOp::Shl => Op::Shl,
+        BinaryOp::LShr => Op::Lshr,
+        BinaryOp::AShr => Op::Ashr,
+        BinaryOp::And => Op::And,
+        BinaryOp::Or => Op::Or,
+        BinaryOp::Xor => Op::Xor,
+        BinaryOp::FAdd => Op::Fadd,
+        BinaryOp::FSub => Op::Fsub,
+        BinaryOp::FMul => Op::Fmul,
+        BinaryOp::FDiv => Op::Fdiv,
+        BinaryOp::FRem => return None,
+    })
+}
+
+fn conversion(cast: CastOp) -> Option<Op> {
+    Some(match cast {
+        CastOp::Trunc => Op::Narrow,
+        CastOp::ZExt => Op::Zext,
+        CastOp::SExt => Op::Sext,
+        CastOp::FpTrunc => Op::Fptrunc,
+        CastOp::FpExt => Op::Fpext,
+        CastOp::FpToUi => Op::Fptoui,
+        CastOp::FpToSi => Op::Fptosi,
+        CastOp::UiToFp => Op::Uitofp,
+        CastOp::SiToFp => Op::Sitofp,
+        CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr | CastOp::Bitcast | CastOp::AddrSpaceCast => {
+            return None;
+        }
+    })
+}
+
+/// The operation, and whether its operands are swapped.
+fn comparison(predicate: IntPredicate) -> (Op, bool) {
+    match predicate {
+        IntPredicate::Eq => (Op::Eq, false),
+        IntPredicate::Ne => (Op::Ne, false),
+        IntPredicate::Ult => (Op::Ult, false),
+        IntPredicate::Ule => (Op::Ule, false),
+        IntPredicate::Slt => (Op::Slt, false),
+        IntPredicate::Sle => (Op::Sle, false),
+        IntPredicate::Ugt => (Op::Ult, true),
+        IntPredicate::Uge => (Op::Ule, true),
+        IntPredicate::Sgt => (Op::Slt, true),
+        IntPredicate::Sge => (Op::Sle, true),
+    }
+}
+
+fn intrinsic(name: &str) -> Option<Op> {
+    Some(match name {
+        "abs" | "umin" | "umax" | "smin" | "smax" | "ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" | "fshl"
+        | "fshr" | "fabs" | "copysign" | "canonicalize" | "fma" | "fmuladd" | "sqrt" | "exp2" | "log2" | "floor"
+        | "ceil" | "rint" | "round" | "ldexp" | "minnum" | "maxnum" => Op::named(name)?,
+        "trunc" => Op::Ftrunc,
+        "nearbyint" | "roundeven" => Op::Rint,
+        "is.fpclass" | "amdgcn.class" => Op::Fpclass,
+        "fptosi.sat" => Op::FptosiSat,
+        "fptoui.sat" => Op::FptouiSat,
+        "amdgcn.fract" => Op::Fract,
+        "amdgcn.frexp.mant" => Op::FrexpMant,
+        "amdgcn.frexp.exp" => Op::FrexpExp,
+        "amdgcn.rcp" => Op::HwRcp,
+        "amdgcn.rsq" => Op::HwRsq,
+        "amdgcn.sqrt" => Op::HwSqrt,
+        "amdgcn.exp2" => Op::HwExp2,
+        "amdgcn.log" => Op::HwLog2,
+        _ => return None,
+    })
+}

@@ -1,0 +1,231 @@
+//! Which operands each encoding takes.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::{Family, Instruction, Isa, Modifiers, Part, Port, Processor};
+use crate::ops::{Bits, Format, Op};
+use crate::term::InstId;
+
+/// The floats that cost no literal: their text, and their bits in f16, f32 and f64.
+const INLINE_FLOATS: [(&str, [u64; 3]); 9] = [
+    ("0.5", [0x3800, 0x3f00_0000, 0x3fe0 << 48]),
+    ("-0.5", [0xb800, 0xbf00_0000, 0xbfe0 << 48]),
+    ("1.0", [0x3c00, 0x3f80_0000, 0x3ff0 << 48]),
+    ("-1.0", [0xbc00, 0xbf80_0000, 0xbff0 << 48]),
+    ("2.0", [0x4000, 0x4000_0000, 0x4000 << 48]),
+    ("-2.0", [0xc000, 0xc000_0000, 0xc000 << 48]),
+    ("4.0", [0x4400, 0x4080_0000, 0x4010 << 48]),
+    ("-4.0", [0xc400, 0xc080_0000, 0xc010 << 48]),
+    // 1/2π, in digits that round to the hardware's constant in each format.
+    ("0.15915494309189532", [0x3118, 0x3e22_f983, 0x3fc4_5f30_6dc9_c882]),
+];
+
+/// A constant that fits in the operand's field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Inline {
+    /// -16 to 64.
+    Integer(i8),
+    /// One of a few floats, by position.
+    Float(u8),
+}
+
+impl Inline {
+    /// The inline constant that gives one lane of a port these low bits.
+    pub fn find(lane: &Bits, port: Port) -> Option<Self> {
+        let unsigned = lane.to_u128()?;
+        if let Some(small) = [unsigned as i128, lane.to_i128()?].into_iter().find(|n| (-16..=64).contains(n)) {
+            return Some(Self::Integer(small as i8));
+        }
+        let column = match port.ty.format()? {
+            Format::F16 if port.float => 0,
+            Format::F32 => 1,
+            Format::F64 => 2,
+            _ => return None,
+        };
+        INLINE_FLOATS.iter().position(|(_, bits)| u128::from(bits[column]) == unsigned).map(|at| Self::Float(at as u8))
+    }
+}
+
+impl fmt::Display for Inline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Integer(value) => write!(f, "{value}"),
+            Self::Float(at) => f.write_str(INLINE_FLOATS[usize::from(at)].0),
+        }
+    }
+}
+
+/// Where an operand comes from, as far as legality goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// VGPRs.
+    Vgpr,
+    /// SGPRs, a lane mask included. Equal keys are the same registers, which the constant bus carries once.
+    Sgpr(u32),
+    /// SCC.
+    Scc,
+    /// An inline constant.
+    Inline,
+    /// 32 bits after the instruction.
+    Literal(u32),
+}
+
+impl Origin {
+    /// The literal that gives a port these bits. An f64's literal is its upper word.
+    pub fn literal(bits: &Bits, port: Port) -> Option<u32> {
+        let value = bits.low_u64();
+        match port.ty.bits() {
+            _ if port.ty.lanes() > 1 => None,
+            ..=32 => Some(value as u32),
+            64 if port.float => (value as u32 == 0).then_some((value >> 32) as u32),
+            // Below 2^31 it does not matter whether the hardware extends with zeros or with the sign.
+            64 => (value < 1 << 31).then_some(value as u32),
+            _ => None,
+        }
+    }
+}
+
+/// An operand, as far as legality goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Source {
+    /// Where it comes from.
+    pub origin: Origin,
+    /// What is done to it.
+    pub modifiers: Modifiers,
+}
+
+/// A way to encode an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Encoding {
+    /// The only encoding of anything that is not a vector ALU instruction.
+    Plain,
+    /// VOP1, VOP2 or VOPC. Lane masks are in VCC.
+    Short,
+    /// VOP3.
+    Long,
+    /// The short encoding with parts of registers. Lane masks are in VCC, but for a comparison's result.
+    Sdwa,
+    /// VOP3P.
+    Packed,
+}
+
+/// An encoding that takes some operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoded {
+    /// The instruction: the one asked for, or its twin if `swapped`.
+    pub instruction: InstId,
+    /// The encoding.
+    pub encoding: Encoding,
+    /// Whether the first two operands change places.
+    pub swapped: bool,
+    /// The size in bytes.
+    pub bytes: u32,
+}
+
+impl Instruction {
+    /// Whether this encoding puts the instruction's lane masks, operands and results, in VCC.
+    pub fn needs_vcc(&self, encoding: Encoding) -> bool {
+        let has_mask = self.operands.iter().chain(&self.results).any(|port| port.is_bit());
+        match encoding {
+            Encoding::Short => has_mask,
+            Encoding::Sdwa => has_mask && self.family != Family::Vopc,
+            Encoding::Long => self.implicit.is_some(),
+            Encoding::Plain | Encoding::Packed => false,
+        }
+    }
+
+    /// Whether an operand takes `neg` or `abs` in some encoding.
+    pub fn takes_sign_modifiers(&self, port: Port) -> bool {
+        self.family.is_vector_alu() && (port.float || self.sign_modifiers && !port.is_bit())
+    }
+}
+
+impl Processor {
+    /// The smallest encoding that takes these operands and writes `destination`, keeping the rest of the register.
+    /// Unless `may_need_vcc`, only encodings that leave the choice of lane masks free are tried.
+    pub fn encode(
+        &self,
+        instruction: &Instruction,
+        sources: &[Source],
+        destination: Part,
+        may_need_vcc: bool,
+    ) -> Option<Encoded> {
+        let encodings: &[Encoding] = match instruction.family {
+            Family::Vop3 => &[Encoding::Long],
+            Family::Vop3p => &[Encoding::Packed],
+            family if family.has_short_encoding() => &[Encoding::Short, Encoding::Long, Encoding::Sdwa],
+            _ => &[Encoding::Plain],
+        };
+        let literal = 4 * u32::from(sources.iter().any(|source| matches!(source.origin, Origin::Literal(_))));
+        let allowed = |encoding: &&Encoding| may_need_vcc || !instruction.needs_vcc(**encoding);
+        encodings.iter().filter(allowed).find_map(|&encoding| {
+            let bytes = literal + if matches!(encoding, Encoding::Plain | Encoding::Short) { 4 } else { 8 };
+            if self.accepts(instruction, encoding, sources, destination) {
+                return Some(Encoded { instruction: instruction.id, encoding, swapped: false, bytes });
+            }
+            // Only the short encoding treats its two operands differently.
+            let twin = instruction.swapped.filter(|_| encoding == Encoding::Short)?;
+            let mut swapped = SmallVec::<[Source; Op::MAX_OPERANDS]>::from_slice(sources);
+            swapped.swap(0, 1);
+            let accepted = self.accepts(&Isa::get()[twin], encoding, &swapped, destination);
+            accepted.then_some(Encoded { instruction: twin, encoding, swapped: true, bytes })
+        })
+    }
+
+    /// Whether an encoding of the instruction's family takes these operands and this destination.
+    pub fn accepts(
+        &self,
+        instruction: &Instruction,
+        encoding: Encoding,
+        sources: &[Source],
+        destination: Part,
+    ) -> bool {
+        let is_literal = |source: &Source| matches!(source.origin, Origin::Literal(_));
+        let distinct = |counted: fn(&Source) -> bool| {
+            let first = |at: &usize| !sources[..*at].iter().any(|earlier| earlier.origin == sources[*at].origin);
+            (0..sources.len()).filter(|&at| counted(&sources[at])).filter(first).count()
+        };
+        let every = |test: &dyn Fn(&Source, Port) -> bool| {
+            sources.iter().zip(&instruction.operands).all(|(source, &port)| test(source, port))
+        };
+        let unmodified = || every(&|source, _| source.modifiers == Modifiers::default());
+        if instruction.tied || instruction.literal.is_some() || destination != Part::Whole && encoding != Encoding::Sdwa
+        {
+            return false;
+        }
+        if encoding == Encoding::Plain {
+            return unmodified() && every(&|source, _| source.origin != Origin::Vgpr) && distinct(is_literal) <= 1;
+        }
+        if distinct(|source| matches!(source.origin, Origin::Sgpr(_) | Origin::Literal(_))) > self.constant_bus {
+            return false;
+        }
+        match encoding {
+            Encoding::Short => unmodified() && sources.get(1).is_none_or(|second| second.origin == Origin::Vgpr),
+            _ if sources.iter().any(is_literal) => false,
+            Encoding::Long => every(&|&Source { modifiers, .. }, port| {
+                // The field for `abs` holds the second destination where there is one.
+                (!modifiers.changes_sign() || instruction.takes_sign_modifiers(port))
+                    && (!modifiers.abs || instruction.results.len() == 1)
+                    && !modifiers.sext
+                    && (modifiers.part == Part::Whole
+                        || instruction.op_sel && modifiers.part == Part::Half(1) && port.ty.bits() == 16)
+            }),
+            Encoding::Sdwa => {
+                self.has_sdwa
+                    && instruction.results[0].ty.bits() <= 32
+                    && (destination == Part::Whole || instruction.family != Family::Vopc)
+                    && every(&|&Source { modifiers, .. }, port| {
+                        port.ty.bits() <= 32 && if port.float { !modifiers.sext } else { !modifiers.changes_sign() }
+                    })
+            }
+            _ => every(&|&Source { modifiers, .. }, port| {
+                matches!(modifiers.part, Part::Whole | Part::Half(1))
+                    && !modifiers.abs
+                    && !modifiers.sext
+                    && (port.float || !modifiers.changes_sign())
+            }),
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Hazards: the rows of `isa/hazards.isa`, and the recent instructions that they are held against.
+
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+
+use super::{Family, Features, File, Instruction, Isa, Processor, Register};
+use crate::source::Fault;
+use crate::term::{Options, Sexp};
+
+/// The instructions on one side of a hazard.
+#[derive(Clone, Copy, Debug)]
+enum Side {
+    VectorAlu,
+    ReadsVcc,
+    Memory,
+    WideStore,
+}
+
+impl Side {
+    const NAMED: [(&str, Self); 4] = [
+        ("vector-alu", Self::VectorAlu),
+        ("reads-vcc", Self::ReadsVcc),
+        ("memory", Self::Memory),
+        ("wide-store", Self::WideStore),
+    ];
+
+    fn includes(self, instruction: &Instruction) -> bool {
+        let family = instruction.family;
+        match self {
+            Self::VectorAlu => family.is_vector_alu() || family == Family::FirstLane,
+            Self::ReadsVcc => family.is_vector_alu() && instruction.implicit == Some(Register::VCC),
+            Self::Memory => family.is_memory(),
+            Self::WideStore => family == Family::Store && instruction.operands[0].ty.bits() > 64,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Trigger {
+    /// The second instruction reads one of these that the first wrote.
+    Read(Register),
+    Overwrite,
+    Clause,
+}
+
+/// Two kinds of instruction that must not follow each other closely.
+#[derive(Debug)]
+pub struct Hazard {
+    /// Its name in `isa/hazards.isa`.
+    pub name: String,
+    /// How many wait states must lie between the two.
+    pub wait_states: u32,
+    after: Side,
+    before: Side,
+    trigger: Trigger,
+    needs: Features,
+}
+
+impl Hazard {
+    pub(super) fn read(form: &Sexp, arguments: &[Sexp], features: &[String]) -> Result<Self, Fault> {
+        let options = Options::new(arguments, &[":after", ":before", ":on", ":wait-states", ":needs"])?;
+        let [name] = options.positional else { return Err(form.span.fault("expected `(hazard NAME OPTION…)`")) };
+        let on = options.required(":on", form)?;
+        let files = [("vcc", Register::VCC), ("sgpr", Register::scalar(0, Register::EXEC.first))];
+        let trigger = match on.call() {
+            Some(("read", [file])) => Trigger::Read(file.expect_one_of("register file", &files)?),
+            Some(("overwrite", [])) => Trigger::Overwrite,
+            Some(("clause", [])) => Trigger::Clause,
+            _ => return Err(on.span.fault("expected `(read FILE)`, `(overwrite)` or `(clause)`")),
+        };
+        Ok(Self {
+            name: name.expect_atom("a name")?.to_owned(),
+            wait_states: options.required(":wait-states", form)?.expect_u32()?,
+            after: options.required(":after", form)?.expect_one_of("kind of instruction", &Side::NAMED)?,
+            before: options.required(":before", form)?.expect_one_of("kind of instruction", &Side::NAMED)?,
+            trigger,
+            needs: Features::read(options.values(":needs"), features)?,
+        })
+    }
+}
+
+impl Processor {
+    fn hazards(&self) -> impl Iterator<Item = &'static Hazard> {
+        Isa::get().hazards.iter().filter(|hazard| self.features.contains(hazard.needs))
+    }
+
+    /// How many instructions should stand between `writer` and a `reader` of a scalar register that it writes.
+    pub fn scalar_read_distance(&self, writer: &Instruction, reader: &Instruction) -> u32 {
+        let applies = |hazard: &&Hazard| {
+            matches!(hazard.trigger, Trigger::Read(_))
+                && hazard.before.includes(reader)
+                && hazard.after.includes(writer)
+        };
+        self.hazards().filter(applies).map(|hazard| hazard.wait_states).max().unwrap_or(0)
+    }
+}
+
+/// An issued instruction with the registers that it touches, implicit ones included but for EXEC.
+#[derive(Clone, Debug)]
+pub struct Access {
+    /// The instruction.
+    pub instruction: &'static Instruction,
+    /// What it reads. A store's data comes last.
+    pub reads: SmallVec<[Register; 4]>,
+    /// What it writes.
+    pub writes: SmallVec<[Register; 2]>,
+}
+
+fn overlap(some: &[Register], others: &[Register]) -> bool {
+    some.iter().any(|one| others.iter().any(|&other| one.overlaps(other)))
+}
+
+/// The last few instructions along one path of execution.
+#[derive(Clone, Debug)]
+pub struct HazardWindow {
+    hazards: SmallVec<[&'static Hazard; 8]>,
+    reach: usize,
+    /// The latest first; `None` is a wait state in which nothing was issued.
+    recent: VecDeque<Option<Access>>,
+    /// What the current run of memory instructions has read and written.
+    clause_reads: Vec<Register>,
+    clause_writes: Vec<Register>,
+}
+
+impl HazardWindow {
+    /// A window with nothing in it.
+    pub fn new(processor: &Processor) -> Self {
+        let hazards: SmallVec<_> = processor.hazards().collect();
+        let reach = hazards.iter().map(|hazard: &&Hazard| hazard.wait_states as usize).max().unwrap_or(0);
+        Self { hazards, reach, recent: VecDeque::new(), clause_reads: Vec::new(), clause_writes: Vec::new() }
+    }
+
+    /// The worst hazard of issuing `next` now, and the wait states that it still lacks.
+    pub fn missing(&self, next: &Access) -> Option<(&'static Hazard, u32)> {
+        let lacking = |&hazard: &&'static Hazard| {
+            let earlier = self.recent.iter().take(hazard.wait_states as usize);
+            let triggers =
+                |first: &Access| hazard.after.includes(first.instruction) && self.triggers(hazard, first, next);
+            let between = earlier.into_iter().position(|first| first.as_ref().is_some_and(triggers))?;
+            Some((hazard, hazard.wait_states - between as u32))
+        };
+        let concerned = self.hazards.iter().filter(|hazard| hazard.before.includes(next.instruction));
+        concerned.filter_map(lacking).max_by_key(|&(_, states)| states)
+    }
+
+    fn triggers(&self, hazard: &Hazard, first: &Access, next: &Access) -> bool {
+        match hazard.trigger {
+            Trigger::Read(range) => first.writes.iter().any(|&one| one.overlaps(range) && overlap(&[one], &next.reads)),
+            Trigger::Overwrite => {
+                first.reads.last().is_some_and(|&data| data.file == File::Vector && overlap(&[data], &next.writes))
+            }
+            Trigger::Clause => {
+                let clobbers = |writes| overlap(writes, &self.clause_reads) || overlap(writes, &next.reads);
+                !self.clause_writes.is_empty()
+                    && (next.instruction.family == Family::Store
+                        || clobbers(&self.clause_writes)
+                        || clobbers(&next.writes))
+            }
+        }
+    }
+
+    /// Notes an instruction. For `s_nop`, call [`HazardWindow::idle`] instead.
+    pub fn issue(&mut self, access: Access) {
+        if access.instruction.family.is_memory() {
+            self.clause_reads.extend(&access.reads);
+            self.clause_writes.extend(&access.writes);
+        }
+        self.push(Some(access));
+    }
+
+    /// Notes wait states in which nothing is issued.
+    pub fn idle(&mut self, wait_states: u32) {
+        (0..wait_states).for_each(|_| self.push(None));
+    }
+
+    fn push(&mut self, state: Option<Access>) {
+        if !state.as_ref().is_some_and(|access| access.instruction.family.is_memory()) {
+            self.clause_reads.clear();
+            self.clause_writes.clear();
+        }
+        self.recent.push_front(state);
+        self.recent.truncate(self.reach);
+    }
+}

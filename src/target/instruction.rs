@@ -1,0 +1,276 @@
+//! One entry of `isa/`.
+
+use smallvec::SmallVec;
+
+use super::processor::{COST_CLASSES, position};
+use super::{Features, Register};
+use crate::ops::{Op, Type};
+use crate::source::Fault;
+use crate::term::{Bindings, Checker, Helpers, InstId, NoInstructions, Options, Program, Sexp, Step, TermId, Terms};
+
+/// How an instruction is encoded, and what it does besides computing its meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Vector, one operand; also encoded as VOP3 and SDWA.
+    Vop1,
+    /// Vector, two operands and perhaps lane masks; also encoded as VOP3 and SDWA.
+    Vop2,
+    /// A vector comparison; also encoded as VOP3 and SDWA.
+    Vopc,
+    /// Vector, in the long encoding only.
+    Vop3,
+    /// Vector, on pairs of 16 bits.
+    Vop3p,
+    /// Scalar. Its one-bit operands and results are SCC, which is not written out.
+    Salu,
+    /// Scalar logic on lane masks, seen as one bit for each lane.
+    MaskLogic,
+    /// Its meaning is the new EXEC, and its destination gets the old one.
+    SaveExec,
+    /// Copies the lowest active lane of a VGPR to an SGPR.
+    FirstLane,
+    /// Its meaning says whether it jumps to its label.
+    Branch,
+    /// Jumps to the address in its operand.
+    Return,
+    /// Its operand is read from global memory.
+    Load,
+    /// Its operand is written to global memory.
+    Store,
+    /// Waits for memory instructions.
+    Wait,
+    /// Passes wait states.
+    Nop,
+}
+
+impl Family {
+    const NAMED: [(&str, Self); 14] = [
+        ("vop1", Self::Vop1),
+        ("vop2", Self::Vop2),
+        ("vopc", Self::Vopc),
+        ("vop3", Self::Vop3),
+        ("vop3p", Self::Vop3p),
+        ("salu", Self::Salu),
+        ("saveexec", Self::SaveExec),
+        ("first-lane", Self::FirstLane),
+        ("branch", Self::Branch),
+        ("return", Self::Return),
+        ("load", Self::Load),
+        ("store", Self::Store),
+        ("wait", Self::Wait),
+        ("nop", Self::Nop),
+    ];
+
+    /// Whether it computes on each active lane. Its one-bit operands and results are then lane masks.
+    pub fn is_vector_alu(self) -> bool {
+        self.has_short_encoding() || matches!(self, Self::Vop3 | Self::Vop3p)
+    }
+
+    /// Whether it has a 32-bit encoding, and so `_e32`, `_e64` and `_sdwa` forms.
+    pub fn has_short_encoding(self) -> bool {
+        matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc)
+    }
+
+    /// Whether it does nothing but compute, so that rules may select it.
+    pub fn is_pure(self) -> bool {
+        self.is_vector_alu() || matches!(self, Self::Salu | Self::MaskLogic)
+    }
+
+    /// Whether it reads or writes memory.
+    pub fn is_memory(self) -> bool {
+        matches!(self, Self::Load | Self::Store)
+    }
+}
+
+/// An operand or a result of an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Port {
+    /// The bits that count, which are the lowest of their registers.
+    pub ty: Type,
+    /// Whether its lanes are floats.
+    pub float: bool,
+}
+
+impl Port {
+    /// Whether it is a lane mask or SCC.
+    pub fn is_bit(self) -> bool {
+        self.ty.bits() == 1
+    }
+
+    /// How many registers hold it, unless it is a bit.
+    pub fn registers(self) -> u16 {
+        self.ty.bits().div_ceil(32) as u16
+    }
+}
+
+/// A machine instruction.
+#[derive(Debug)]
+pub struct Instruction {
+    /// Its position in the table.
+    pub id: InstId,
+    /// The name in rules.
+    pub name: String,
+    /// The name in assembly, without an encoding's suffix. It differs from `name` only for [`Family::MaskLogic`].
+    pub mnemonic: String,
+    /// Its encodings and effects.
+    pub family: Family,
+    /// The operands, in the order of the assembly.
+    pub operands: SmallVec<[Port; Op::MAX_OPERANDS]>,
+    /// The results. A second one is a bit.
+    pub results: SmallVec<[Port; 2]>,
+    /// How many of the results rules may use. The rest are only clobbered.
+    pub usable_results: usize,
+    /// From the operands to the results.
+    pub meaning: Program,
+    /// The meaning as terms, which is the left side of its plain selection rule.
+    pub terms: Terms,
+    /// The operands among `terms`.
+    pub operand_terms: SmallVec<[TermId; Op::MAX_OPERANDS]>,
+    /// The results among `terms`.
+    pub result_terms: SmallVec<[TermId; 2]>,
+    /// Whether only written rules select it.
+    pub manual: bool,
+    /// The instruction that gives the same results with the first two operands swapped.
+    pub swapped: Option<InstId>,
+    /// The register that its last operand always is. The assembly leaves it out.
+    pub implicit: Option<Register>,
+    /// Whether its last operand is its destination. The assembly leaves it out.
+    pub tied: bool,
+    /// The operand that is always a literal.
+    pub literal: Option<usize>,
+    /// Whether VOP3's `op_sel` picks its operands' halves. A 16-bit result then leaves the other half of its register
+    /// as it was, where other instructions clear it.
+    pub op_sel: bool,
+    /// Whether its 32-bit operands take `neg` and `abs` although they are not floats.
+    pub sign_modifiers: bool,
+    /// The LLVM intrinsic that is exactly this instruction.
+    pub intrinsic: Option<String>,
+    /// The features that a processor must have.
+    pub needs: Features,
+    pub(super) cost_class: usize,
+}
+
+const OPTIONS: [&str; 14] = [
+    ":second",
+    ":flag",
+    ":manual",
+    ":commutes",
+    ":swapped",
+    ":reads",
+    ":tied",
+    ":literal",
+    ":op-sel",
+    ":sign-modifiers",
+    ":intrinsic",
+    ":needs",
+    ":cost",
+    ":on-masks",
+];
+
+/// An `(inst …)` form, with the parts that refer to other entries.
+pub(super) struct Entry<'s> {
+    form: &'s Sexp<'s>,
+    options: Options<'s, 's>,
+}
+
+impl<'s> Entry<'s> {
+    pub fn new(form: &'s Sexp<'s>, arguments: &'s [Sexp<'s>]) -> Result<Self, Fault> {
+        Ok(Self { form, options: Options::new(arguments, &OPTIONS)? })
+    }
+
+    pub fn swapped(&self) -> Result<Option<&'s Sexp<'s>>, Fault> {
+        self.options.value(":swapped")
+    }
+
+    pub fn mask_name(&self) -> Result<Option<&'s str>, Fault> {
+        self.options.value(":on-masks")?.map(|name| name.expect_atom("a name")).transpose()
+    }
+
+    /// The instruction, or with `mask_name` its twin on lane masks.
+    pub fn instruction(
+        &self,
+        id: InstId,
+        mask_name: Option<&str>,
+        helpers: &'s Helpers<'s>,
+        features: &[String],
+    ) -> Result<Instruction, Fault> {
+        let (options, span) = (&self.options, self.form.span);
+        let (mnemonic, family, operands, result) = match options.positional {
+            [name, family, operands] => (name, family, operands, None),
+            [name, family, operands, ty, meaning] => (name, family, operands, Some((ty, meaning))),
+            _ => return Err(span.fault("expected `(inst NAME FAMILY (OPERAND…) [TYPE MEANING] OPTION…)`")),
+        };
+        let on_masks = mask_name.is_some();
+        let operands = match on_masks {
+            true => &operands.map_atoms(&|operand| Some(format!("{}:i1", operand.split_once(':')?.0))),
+            false => operands,
+        };
+        let nonzero = result.map(|(_, meaning)| {
+            Sexp::new_list(span, vec![Sexp::new_atom(span, "ne"), meaning.clone(), Sexp::new_atom(span, "0")])
+        });
+
+        let mut checker = Checker::new(helpers, &NoInstructions);
+        let operand_terms: SmallVec<_> =
+            operands.items().iter().map(|o| checker.pattern(o)).collect::<Result<_, _>>()?;
+        let mut result_terms = SmallVec::<[TermId; 2]>::new();
+        let second = options.value(":second")?;
+        if let Some((ty, meaning)) = result {
+            result_terms.push(checker.term(meaning)?);
+            checker.ascribe(result_terms[0], if on_masks { "i1" } else { ty.expect_atom("a type")? }, meaning.span)?;
+        }
+        if let Some(bit) = second.or(options.value(":flag")?) {
+            let bit = nonzero.as_ref().filter(|_| bit.atom() == Some("nonzero")).unwrap_or(bit);
+            result_terms.push(checker.term(bit)?);
+            checker.ascribe(result_terms[result_terms.len() - 1], "i1", bit.span)?;
+        }
+        let terms = checker.finish([])?;
+
+        let mut bindings = Bindings::new(&terms);
+        let port = |term: TermId, spelled: Option<&Sexp>| {
+            let float =
+                spelled.and_then(Sexp::atom).and_then(|text| text.rsplit(':').next()).is_some_and(|t| t.contains('f'));
+            let ty = bindings.ty(terms[term].shape).ok_or_else(|| terms[term].span.fault("this needs a fixed type"))?;
+            Ok(Port { ty, float })
+        };
+        let ports = operand_terms.iter().zip(operands.items()).map(|(&term, spelled)| port(term, Some(spelled)));
+        let operands: SmallVec<[Port; Op::MAX_OPERANDS]> = ports.collect::<Result<_, Fault>>()?;
+        let results = result_terms.iter().zip([result.map(|(ty, _)| ty), None]).map(|(&term, ty)| port(term, ty));
+        let results: SmallVec<[Port; 2]> = results.collect::<Result<_, Fault>>()?;
+
+        let mut meaning = Program::default();
+        for (index, (term, port)) in operand_terms.iter().zip(&operands).enumerate() {
+            bindings.values[term.index()] = Some(meaning.push(Step::Input { index, width: port.ty.bits() }));
+        }
+        for &term in &result_terms {
+            let step = terms.build(term, &mut bindings, &mut meaning);
+            meaning.output(step.ok_or_else(|| terms[term].span.fault("an operation here does not take these types"))?);
+        }
+
+        let mnemonic = mnemonic.expect_atom("a name")?;
+        let cost_class = options.value(":cost")?.map(|class| position(class, "cost class", COST_CLASSES.into_iter()));
+        let special = [("vcc", Register::VCC), ("exec", Register::EXEC)];
+        Ok(Instruction {
+            id,
+            name: mask_name.unwrap_or(mnemonic).to_owned(),
+            mnemonic: mnemonic.to_owned(),
+            family: if on_masks { Family::MaskLogic } else { family.expect_one_of("family", &Family::NAMED)? },
+            operands,
+            usable_results: usize::from(result.is_some()) + usize::from(second.is_some()),
+            results,
+            meaning,
+            terms,
+            operand_terms,
+            result_terms,
+            manual: options.flag(":manual")?,
+            swapped: options.flag(":commutes")?.then_some(id),
+            implicit: options.value(":reads")?.map(|name| name.expect_one_of("register", &special)).transpose()?,
+            tied: options.flag(":tied")?,
+            literal: options.value(":literal")?.map(Sexp::expect_u32).transpose()?.map(|at| at as usize),
+            op_sel: options.flag(":op-sel")?,
+            sign_modifiers: options.flag(":sign-modifiers")?,
+            intrinsic: options.value(":intrinsic")?.and_then(Sexp::atom).map(str::to_owned),
+            needs: Features::read(options.values(":needs"), features)?,
+            cost_class: cost_class.transpose()?.unwrap_or(0),
+        })
+    }
+}

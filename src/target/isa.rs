@@ -1,0 +1,139 @@
+//! The table of everything in `isa/`.
+
+use std::ops::Index;
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+
+use super::instruction::Entry;
+use super::{Features, Hazard, Instruction, Processor};
+use crate::source::{Fault, Source};
+use crate::term::{Helpers, InstId, Instructions, Sexp, Signature};
+
+/// Each `(path, text)` of a folder of data files.
+macro_rules! embed {
+    ($folder:literal: $($file:literal)*) => {
+        [$((concat!($folder, "/", $file), include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $file)))),*]
+    };
+}
+pub(crate) use embed;
+
+static ISA: LazyLock<Isa> = LazyLock::new(|| {
+    let mut isa = Isa::default();
+    for (path, text) in
+        embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "scalar.isa" "effects.isa")
+    {
+        if let Err(fault) = isa.read(text) {
+            panic!("the built-in instruction table is malformed: {}", Source::new(path, text).diagnose(fault));
+        }
+    }
+    isa
+});
+
+/// The instructions, hazards and processors.
+#[derive(Debug, Default)]
+pub struct Isa {
+    instructions: Vec<Instruction>,
+    by_name: HashMap<String, InstId>,
+    features: Vec<String>,
+    pub(super) hazards: Vec<Hazard>,
+    pub(super) processors: Vec<Processor>,
+}
+
+impl Isa {
+    /// The table, read on first use.
+    pub fn get() -> &'static Self {
+        &ISA
+    }
+
+    /// Every instruction of any processor.
+    pub fn instructions(&self) -> &[Instruction] {
+        &self.instructions
+    }
+
+    /// The instruction of this name.
+    pub fn named(&self, name: &str) -> Option<&Instruction> {
+        self.by_name.get(name).map(|&id| &self[id])
+    }
+
+    /// The instruction that a call of an intrinsic is, by the intrinsic's base name and the width of its result.
+    pub fn for_intrinsic(&self, name: &str, width: u32) -> Option<&Instruction> {
+        let fits =
+            |found: &&Instruction| found.intrinsic.as_deref() == Some(name) && found.results[0].ty.bits() == width;
+        self.instructions.iter().find(fits)
+    }
+
+    /// The features with these names.
+    pub fn features(&self, names: &[Sexp]) -> Result<Features, Fault> {
+        Features::read(names, &self.features)
+    }
+
+    fn read(&mut self, text: &str) -> Result<(), Fault> {
+        let (helpers, forms) = Helpers::read(text)?;
+        let mut swaps = Vec::new();
+        for form in &forms {
+            match form.call() {
+                Some(("features", names)) => {
+                    self.features.extend(names.iter().filter_map(Sexp::atom).map(str::to_owned))
+                }
+                Some(("processor", rest)) => self.processors.push(Processor::read(form, rest, &self.features)?),
+                Some(("hazard", rest)) => self.hazards.push(Hazard::read(form, rest, &self.features)?),
+                Some(("inst", rest)) => {
+                    let entry = Entry::new(form, rest)?;
+                    swaps.extend(entry.swapped()?.map(|other| (self.instructions.len(), other)));
+                    for mask_name in [None].into_iter().chain(entry.mask_name()?.map(Some)) {
+                        let id = InstId(self.instructions.len() as u16);
+                        let instruction = entry.instruction(id, mask_name, &helpers, &self.features)?;
+                        if self.by_name.insert(instruction.name.clone(), id).is_some() {
+                            return Err(form.span.fault(format!("`{}` is already defined", instruction.name)));
+                        }
+                        self.instructions.push(instruction);
+                    }
+                }
+                _ => return Err(form.span.fault("expected `inst`, `hazard`, `processor`, `features` or `define`")),
+            }
+        }
+        for (at, other) in swaps {
+            let name = other.expect_atom("an instruction")?;
+            let id = self.by_name.get(name).ok_or_else(|| other.unknown("instruction", name, self.names()))?;
+            self.instructions[at].swapped = Some(*id);
+        }
+        Ok(())
+    }
+}
+
+impl Index<InstId> for Isa {
+    type Output = Instruction;
+    fn index(&self, id: InstId) -> &Instruction {
+        &self.instructions[usize::from(id.0)]
+    }
+}
+
+impl Instructions for Isa {
+    fn signature(&self, name: &str) -> Option<Signature> {
+        let instruction = self.named(name).filter(|instruction| instruction.family.is_pure())?;
+        Some(Signature {
+            id: instruction.id,
+            operands: instruction.operands.iter().map(|port| port.ty).collect(),
+            results: instruction.results[..instruction.usable_results].iter().map(|port| port.ty).collect(),
+        })
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.instructions.iter().map(|instruction| instruction.name.as_str()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn swapped_twins_take_the_same_operands() {
+        let isa = Isa::get();
+        for instruction in isa.instructions() {
+            let twin = instruction.swapped.map_or(instruction, |twin| &isa[twin]);
+            assert_eq!(instruction.operands, twin.operands, "{}", instruction.name);
+        }
+    }
+}

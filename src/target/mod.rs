@@ -1,0 +1,18 @@
+//! The machine: processors and instructions as `isa/` describes them, their encodings and hazards, and the ABI.
+
+pub mod abi;
+mod encoding;
+mod hazard;
+mod instruction;
+mod isa;
+mod modifiers;
+mod processor;
+mod register;
+
+pub use encoding::{Encoded, Encoding, Inline, Origin, Source};
+pub use hazard::{Access, Hazard, HazardWindow};
+pub use instruction::{Family, Instruction, Port};
+pub use isa::Isa;
+pub use modifiers::{Modifiers, Part};
+pub use processor::{Features, Processor};
+pub use register::{File, Register};

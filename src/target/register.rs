@@ -1,0 +1,76 @@
+//! Physical registers.
+
+use std::fmt;
+use std::ops::Range;
+
+/// A register file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum File {
+    /// VGPRs: 32 bits for each lane.
+    Vector,
+    /// SGPRs: 32 bits for the wave. VCC and EXEC have numbers here, as in the encodings.
+    Scalar,
+}
+
+/// One register, or several in a row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Register {
+    /// The file.
+    pub file: File,
+    /// The number of the first.
+    pub first: u16,
+    /// How many.
+    pub count: u16,
+}
+
+impl Register {
+    /// The lane mask that short encodings read and write.
+    pub const VCC: Self = Self::scalar(106, 2);
+    /// The mask of active lanes.
+    pub const EXEC: Self = Self::scalar(126, 2);
+
+    /// VGPRs.
+    pub const fn vector(first: u16, count: u16) -> Self {
+        Self { file: File::Vector, first, count }
+    }
+
+    /// SGPRs.
+    pub const fn scalar(first: u16, count: u16) -> Self {
+        Self { file: File::Scalar, first, count }
+    }
+
+    /// The registers' numbers.
+    pub fn numbers(self) -> Range<u16> {
+        self.first..self.first + self.count
+    }
+
+    /// Whether the two share a register.
+    pub fn overlaps(self, other: Self) -> bool {
+        self.file == other.file && self.first < other.first + other.count && other.first < self.first + self.count
+    }
+
+    /// What the first number of a tuple must be a multiple of.
+    pub fn alignment(file: File, count: u16) -> u16 {
+        match (file, count) {
+            (File::Vector, _) | (File::Scalar, 1) => 1,
+            (File::Scalar, 2) => 2,
+            (File::Scalar, _) => 4,
+        }
+    }
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (name, special) in [("vcc", Self::VCC), ("exec", Self::EXEC)] {
+            if self.overlaps(special) {
+                let half = if self.first == special.first { "_lo" } else { "_hi" };
+                return write!(f, "{name}{}", if self.count == 1 { half } else { "" });
+            }
+        }
+        let letter = if self.file == File::Vector { 'v' } else { 's' };
+        match self.count {
+            1 => write!(f, "{letter}{}", self.first),
+            count => write!(f, "{letter}[{}:{}]", self.first, self.first + count - 1),
+        }
+    }
+}
