@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Index, Range};
 
 use super::macros::id;
-use super::{Attributes, ConstantId, InstId, Instruction, Symbol, TypeId, Value};
+use super::{Attributes, ConstantId, InstId, Instruction, Symbol, TypeId, Value, intrinsic};
 use crate::source::Span;
 
 id! {
@@ -58,6 +58,30 @@ pub struct Function {
 }
 
 impl Function {
+    /// A declaration with nothing else said about it.
+    pub(super) fn declaration(symbol: Symbol, ty: TypeId, return_type: TypeId, parameters: Vec<Parameter>) -> Self {
+        Self {
+            intrinsic: intrinsic::base_name(&symbol.name),
+            span: symbol.span,
+            symbol,
+            ty,
+            return_type,
+            parameters,
+            variadic: false,
+            convention: CallingConvention::C,
+            attributes: Attributes::default(),
+            return_attributes: Attributes::default(),
+            gc: None,
+            prefix: None,
+            prologue: None,
+            personality: None,
+            blocks: Vec::new(),
+            instructions: Vec::new(),
+            metadata_uses: Vec::new(),
+            operand_spans: Vec::new(),
+        }
+    }
+
     /// The name without `@`.
     pub fn name(&self) -> &str {
         &self.symbol.name

@@ -64,6 +64,28 @@ pub struct Symbol {
     pub attachments: Attachments,
 }
 
+impl Symbol {
+    /// An external symbol with nothing else said about it.
+    pub(super) fn external(id: GlobalId, name: Box<str>, span: Span) -> Self {
+        Self {
+            id,
+            name,
+            numbered: false,
+            span,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            dso_local: false,
+            thread_local: false,
+            unnamed_addr: None,
+            address_space: 0,
+            section: None,
+            comdat: None,
+            align: None,
+            attachments: Attachments::default(),
+        }
+    }
+}
+
 /// A global variable.
 #[derive(Clone, Debug)]
 pub struct Variable {

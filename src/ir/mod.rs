@@ -5,19 +5,20 @@
 //! their block's predecessors, and definitions dominate their uses. Unreachable blocks are kept, and dominance says
 //! nothing about them: walk [`Cfg::reverse_postorder`].
 
-#![allow(dead_code)]
-
 mod attribute;
 mod cfg;
+mod check;
 mod function;
 mod global;
 mod instruction;
+mod intrinsic;
 mod layout;
 pub mod limits;
 mod macros;
 mod meaning;
 mod metadata;
 mod module;
+mod parse;
 mod types;
 mod value;
 

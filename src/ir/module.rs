@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::{
     Alias, ComdatKind, Constant, ConstantId, ConstantKind, DataLayout, Function, Global, GlobalId, Instruction,
-    IntRange, Layout, Metadata, MetadataId, Type, TypeId, Types, Value, Variable,
+    IntRange, Layout, Metadata, MetadataId, Type, TypeId, Types, Value, Variable, check, parse,
 };
 use crate::ops::Bits;
 use crate::source::{Diagnostic, Source, Span};
@@ -42,7 +42,31 @@ pub(super) enum Slot {
 impl Module {
     /// Reads and checks a module.
     pub fn parse(source: Source) -> Result<Self, Diagnostic> {
-        Err(source.diagnose(Span::default().fault("reading IR is not implemented yet")))
+        let module = match parse::parse(source.text()) {
+            Ok(module) => Self { source, ..module },
+            Err(fault) => return Err(source.diagnose(fault)),
+        };
+        check::check(&module).map_err(|fault| module.source.diagnose(fault))?;
+        Ok(module)
+    }
+
+    pub(super) fn empty() -> Self {
+        Self {
+            source: Source::new("", ""),
+            triple: None,
+            data_layout: DataLayout::default(),
+            assembly: Vec::new(),
+            types: Types::default(),
+            layouts: Vec::new(),
+            constants: Vec::new(),
+            metadata: Vec::new(),
+            named_metadata: HashMap::new(),
+            comdats: HashMap::new(),
+            globals: Vec::new(),
+            functions: Vec::new(),
+            variables: Vec::new(),
+            aliases: Vec::new(),
+        }
     }
 
     /// The text that all spans point into.

@@ -242,6 +242,17 @@ impl Types {
         }
     }
 
+    /// Whether a type is floats of one kind: alone, or in a vector, arrays or a literal struct.
+    pub(super) fn holds_only_floats(&self, ty: TypeId) -> bool {
+        match &self[ty] {
+            Type::Array { element, .. } => self.holds_only_floats(*element),
+            Type::Struct { name: None, fields, .. } => fields
+                .first()
+                .is_some_and(|&first| self.float_kind(first).is_some() && fields.iter().all(|&field| field == first)),
+            _ => self.float_kind(ty).is_some(),
+        }
+    }
+
     /// The type of a field of a struct or an element of an array, if there is one at `index`.
     pub fn member(&self, ty: TypeId, index: u64) -> Option<TypeId> {
         match &self[ty] {
