@@ -1,6 +1,6 @@
 //! Intrinsics: where the base name ends, and the signatures of those that are known.
 //!
-//! An intrinsic that is not listed here is read with any signature, so list each one whose operands other code relies on.
+//! One that is not listed here is read with any signature, so list each whose operands other code relies on.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use self::Pattern::{Choice, Exactly, Immediate, Lanes, Pair, Scalar, Vector};
 use super::{Signature, Type, TypeId, Types};
 
 /// The types that a result or a parameter may have.
@@ -24,6 +25,8 @@ pub(super) enum Pattern {
     Pair(&'static Pattern, &'static Pattern),
     /// The inner pattern, and a call must pass a number rather than a computed value.
     Immediate(&'static Pattern),
+    /// Metadata, and a call must pass one of these strings, which spaces separate.
+    Choice(&'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -35,8 +38,6 @@ pub(super) enum Class {
 }
 
 type Variable = usize;
-
-use Pattern::{Exactly, Immediate, Lanes, Pair, Scalar, Vector};
 
 const VOID: Pattern = Exactly(TypeId::VOID);
 const I1: Pattern = Exactly(TypeId::I1);
@@ -60,6 +61,10 @@ const OTHER_INTS: Pattern = Lanes(&OTHER_INT);
 const FLOATS: Pattern = Lanes(&FLOAT);
 const IMM1: Pattern = Immediate(&I1);
 const IMM32: Pattern = Immediate(&I32);
+const ROUNDING: Pattern =
+    Choice("round.dynamic round.tonearest round.tonearestaway round.downward round.upward round.towardzero");
+const EXCEPTIONS: Pattern = Choice("fpexcept.ignore fpexcept.maytrap fpexcept.strict");
+const PREDICATE: Pattern = Choice("oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno");
 
 /// A result and its parameters.
 type Form = (Pattern, &'static [Pattern]);
@@ -111,11 +116,11 @@ const REDUCTIONS: &[(&str, Form)] = &[
 ];
 
 const CONSTRAINED: &[(&str, Form)] = &[
-    ("ceil floor trunc round roundeven", (FLOATS, &[FLOATS, METADATA])),
-    ("rint nearbyint sqrt", (FLOATS, &[FLOATS, METADATA, METADATA])),
-    ("fadd fsub fmul fdiv frem", (FLOATS, &[FLOATS, FLOATS, METADATA, METADATA])),
-    ("fma fmuladd", (FLOATS, &[FLOATS, FLOATS, FLOATS, METADATA, METADATA])),
-    ("fcmp fcmps", (BOOLS, &[FLOATS, FLOATS, METADATA, METADATA])),
+    ("ceil floor trunc round roundeven", (FLOATS, &[FLOATS, EXCEPTIONS])),
+    ("rint nearbyint sqrt", (FLOATS, &[FLOATS, ROUNDING, EXCEPTIONS])),
+    ("fadd fsub fmul fdiv frem", (FLOATS, &[FLOATS, FLOATS, ROUNDING, EXCEPTIONS])),
+    ("fma fmuladd", (FLOATS, &[FLOATS, FLOATS, FLOATS, ROUNDING, EXCEPTIONS])),
+    ("fcmp fcmps", (BOOLS, &[FLOATS, FLOATS, PREDICATE, EXCEPTIONS])),
 ];
 
 const AMDGCN: &[(&str, Form)] = &[
@@ -246,6 +251,7 @@ impl Bindings<'_> {
         let types = self.types;
         match (*pattern, &types[ty]) {
             (Exactly(wanted), _) => ty == wanted,
+            (Choice(_), _) => ty == TypeId::METADATA,
             (Scalar(Class::Any, _), Type::Void | Type::Metadata) => false,
             (Scalar(Class::Int, variable), Type::Int(_))
             | (Scalar(Class::Float, variable), Type::Float(_))

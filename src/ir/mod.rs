@@ -4,6 +4,27 @@
 //! resolved, operands have the types that their instruction demands, every block ends in a terminator, phis match
 //! their block's predecessors, and definitions dominate their uses. Unreachable blocks are kept, and dominance says
 //! nothing about them: walk [`Cfg::reverse_postorder`].
+//!
+//! The grammar is LLVM 22's, within the [`limits`]. Debug information, use-list orders and summaries are read for
+//! their syntax alone, and an intrinsic's signature is checked only where it is called and known here.
+//!
+//! ```
+//! use wavesat::ir::{Module, Value};
+//! use wavesat::source::Source;
+//!
+//! let text = "define float @f(float %x) {
+//!   %root = call float @llvm.sqrt.f32(float %x)
+//!   ret float %root
+//! }";
+//! let module = Module::parse(Source::new("f.ll", text))?;
+//! let call = &module.functions()[0].instructions[0];
+//! assert_eq!(module.intrinsic(call), Some("sqrt"));
+//! assert_eq!(call.arguments(), [Value::Argument(0)]);
+//!
+//! let error = Module::parse(Source::new("f.ll", text.replace("ret float", "ret i32"))).unwrap_err();
+//! assert_eq!(error.to_string(), "f.ll:3:11: `%root` has type `float`, but is used as `i32`");
+//! # Ok::<(), wavesat::source::Diagnostic>(())
+//! ```
 
 mod attribute;
 mod cfg;

@@ -76,6 +76,11 @@ fn check_intrinsic_call(
     {
         let immediate = matches!(patterns.get(at), Some(Pattern::Immediate(_))) || parameter.attributes.has("immarg");
         require(!immediate || module.scalar_bits(value).is_some(), span, "this argument must be a constant number")?;
+        if let Some(Pattern::Choice(words)) = patterns.get(at)
+            && !words.split(' ').any(|word| Some(word) == module.metadata_string(value))
+        {
+            return Err(span.fault(format!("this argument must be one of: {words}")));
+        }
     }
     Ok(())
 }
@@ -84,6 +89,10 @@ fn check_intrinsic_call(
 fn check_inline_asm(module: &Module, call: &Instruction, asm: &InlineAsm) -> Result {
     let (mut outputs, mut inputs) = (0, 0);
     for constraint in asm.constraints.split_terminator(',') {
+        let code = constraint.trim_start_matches(['~', '!', '=', '*', '&', '%']);
+        if code.is_empty() || code.rfind('{') > code.rfind('}') {
+            return Err(call.span.fault(format!("malformed constraint `{}`", constraint.escape_debug())));
+        }
         match constraint.as_bytes() {
             [b'~' | b'!', ..] => {}
             [b'=', b'*', ..] => inputs += 1,
@@ -99,5 +108,5 @@ fn check_inline_asm(module: &Module, call: &Instruction, asm: &InlineAsm) -> Res
     if (outputs, inputs) == (results, call.arguments().len()) {
         return Ok(());
     }
-    Err(call.span.fault(format!("the constraints name {outputs} results and {inputs} arguments, unlike the call")))
+    Err(call.span.fault(format!("the call does not match its constraints (outputs: {outputs}, inputs: {inputs})")))
 }

@@ -76,7 +76,7 @@ impl Flow<'_> {
             match remaining.partition_point(|&(_, block)| block == edges[0]) {
                 0 => return fault("no entry for its predecessor", edges[0], ""),
                 count if count == edges.len() => remaining = &remaining[count..],
-                count => return fault(&format!("{count} entries for {} edges from", edges.len()), edges[0], ""),
+                _ => return fault("not exactly one entry for each edge from", edges[0], ""),
             }
         }
         Ok(())

@@ -7,10 +7,10 @@ use std::sync::LazyLock;
 
 use hashbrown::HashMap;
 
+use super::cursor::unknown;
 use super::lexer::Token;
 use super::{Parser, Result};
 use crate::ir::{Attribute, Attributes, CallingConvention, IntRange, Type};
-use crate::source::suggestion;
 
 /// Where a list of attributes stands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -182,10 +182,7 @@ impl Parser<'_> {
     pub(super) fn refuse_unknown_attribute(&self) -> Result<()> {
         match self.word() {
             "" => Ok(()),
-            word => {
-                let hint = suggestion(word, BY_NAME.keys().copied());
-                Err(self.span.fault(format!("unknown attribute `{word}`{hint}")))
-            }
+            word => Err(unknown("attribute", word, self.span, BY_NAME.keys().copied())),
         }
     }
 

@@ -37,7 +37,7 @@ impl Parser<'_> {
         let kind = match (self.token, &self.module[ty]) {
             (Token::Integer, &Type::Int(width)) => ConstantKind::Int(self.integer(width)?),
             (Token::Float, &Type::Float(kind)) => {
-                let inexact = || self.span.fault(format!("`{}` cannot hold this number exactly", kind.name()));
+                let inexact = || self.span.fault(format!("this literal is not exactly a `{}`", kind.name()));
                 let bits = literals::float(self.text, kind).ok_or_else(inexact)?;
                 self.advance();
                 ConstantKind::Float(bits)
@@ -257,5 +257,5 @@ fn check_operand_count(op: ConstantOp, count: usize, span: Span) -> Result<()> {
     if count == wanted {
         return Ok(());
     }
-    Err(span.fault(format!("`{}` has {count} operands here, but takes {wanted}", Op::from(op).name())))
+    Err(span.fault(format!("wrong number of operands: `{}` takes {wanted}, not {count}", Op::from(op).name())))
 }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use super::lexer::{Token, unescape};
+use super::lexer::{Token, next_token, unescape};
 use super::{Parser, Result};
 use crate::ir::limits;
-use crate::source::{Fault, Span};
+use crate::source::{Fault, Span, suggestion};
 
 /// What follows a sigil. `%5` and `%"5"` are different names.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,15 +58,15 @@ impl<'s> Parser<'s> {
     pub(super) fn advance(&mut self) -> &'s str {
         let left = self.text;
         self.previous_end = self.span.end;
-        self.token = self.lexer.next().map_or(Token::End, |token| token.unwrap_or(Token::Invalid));
+        self.token = next_token(&mut self.lexer);
         self.span = self.lexer.span().into();
         self.text = self.lexer.slice();
         left
     }
 
     /// The token after the current one.
-    pub(super) fn peek(&self) -> Option<Token> {
-        self.lexer.clone().next()?.ok()
+    pub(super) fn peek(&self) -> Token {
+        next_token(&mut self.lexer.clone())
     }
 
     /// The text from `start` to the last token consumed.
@@ -86,10 +86,7 @@ impl<'s> Parser<'s> {
             Token::Invalid if self.text.trim_start_matches(['%', '@', '$']).starts_with('"') => {
                 "a quote that is never closed".to_owned()
             }
-            _ => {
-                let shown = self.text.chars().take(40).map(|c| if c.is_control() { '\u{fffd}' } else { c });
-                format!("`{}`", shown.collect::<String>())
-            }
+            _ => format!("`{}`", excerpt(self.text)),
         };
         self.span.fault(format!("expected {wanted}, found {found}"))
     }
@@ -132,7 +129,7 @@ impl<'s> Parser<'s> {
 
     /// Consumes a comma, unless it is the one before an instruction's metadata.
     pub(super) fn eat_operand_comma(&mut self) -> bool {
-        self.token == Token::Comma && self.peek() != Some(Token::MetadataName) && self.eat(Token::Comma)
+        self.token == Token::Comma && self.peek() != Token::MetadataName && self.eat(Token::Comma)
     }
 
     /// Reads items separated by commas, and the token that closes the list.
@@ -219,6 +216,18 @@ impl<'s> Parser<'s> {
         }
         Ok(align)
     }
+}
+
+/// The error for a word that is none of the `known` ones.
+#[cold]
+pub(super) fn unknown<'k>(noun: &str, word: &str, span: Span, known: impl IntoIterator<Item = &'k str>) -> Fault {
+    let word = excerpt(word);
+    span.fault(format!("unknown {noun} `{word}`{}", suggestion(&word, known)))
+}
+
+/// As much of a token as an error should quote.
+fn excerpt(token: &str) -> String {
+    token.chars().take(40).map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }
 
 pub(super) fn too_deep(span: Span) -> Fault {

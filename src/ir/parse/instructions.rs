@@ -1,9 +1,10 @@
 //! The grammar of instructions, other than memory accesses and calls.
 
+use super::cursor::unknown;
 use super::lexer::Token;
 use super::{Parser, Result};
 use crate::ir::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Op, Tail, TypeId};
-use crate::source::{Fault, Span, suggestion};
+use crate::source::{Fault, Span};
 
 /// What an opcode and the text after it say, besides operands and labels: the operation, its flags, and the result's
 /// type if that is written rather than derived.
@@ -35,8 +36,7 @@ fn cast_flags(op: CastOp) -> Flags {
 #[cold]
 fn unknown_opcode(word: &str, span: Span) -> Fault {
     let known = BinaryOp::ALL.iter().map(|op| op.name()).chain(CastOp::ALL.iter().map(|op| op.name()));
-    let hint = suggestion(word, known.chain(COMMON_OPCODES.split(' ')));
-    span.fault(format!("unknown instruction `{word}`{hint}"))
+    unknown("instruction", word, span, known.chain(COMMON_OPCODES.split(' ')))
 }
 
 impl Parser<'_> {

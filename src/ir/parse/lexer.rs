@@ -2,13 +2,11 @@
 
 use std::borrow::Cow;
 
-use logos::Logos;
+use logos::{Lexer, Logos};
 
 /// The kind of a token. Keywords and type names are all [`Token::Word`], told apart by their text.
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\n]+")]
-#[logos(skip(r";[^\r\n]*", allow_greedy = true))]
-#[logos(skip r"/\*([^*]|\*+[^*/])*\*+/")]
 #[logos(subpattern name = r"[-a-zA-Z$._][-a-zA-Z$._0-9]*")]
 #[logos(subpattern quoted = r#""[^"]*""#)]
 pub(super) enum Token {
@@ -69,6 +67,10 @@ pub(super) enum Token {
     OpenAngle,
     #[token(">")]
     CloseAngle,
+    /// Dropped by [`next_token`]. Unoptimized, a logos `skip` would recurse once for each of a run of comments.
+    #[regex(r";[^\r\n]*", allow_greedy = true)]
+    #[token("/*", |lexer| lexer.remainder().find("*/").map(|at| lexer.bump(at + 2)))]
+    Comment,
     /// Text that is no token. Nothing accepts it, so the parser reports what it expected there.
     Invalid,
     End,
@@ -105,10 +107,15 @@ impl Token {
             Self::CloseBrace => "`}`",
             Self::OpenAngle => "`<`",
             Self::CloseAngle => "`>`",
-            Self::Invalid => "a token",
+            Self::Comment | Self::Invalid => "a token",
             Self::End => "the end of the file",
         }
     }
+}
+
+/// The next token that is not a comment.
+pub(super) fn next_token(lexer: &mut Lexer<Token>) -> Token {
+    lexer.find(|token| *token != Ok(Token::Comment)).map_or(Token::End, |token| token.unwrap_or(Token::Invalid))
 }
 
 /// Decodes `\\` and `\` with two hexadecimal digits. Any other backslash stands for itself.

@@ -1,9 +1,9 @@
 //! The grammar of metadata and debug records.
 
+use super::cursor::unknown;
 use super::lexer::{Token, unescape};
 use super::{Parser, Result};
 use crate::ir::{Attachments, Metadata, MetadataId, Value};
-use crate::source::suggestion;
 
 const SPECIALIZED_NODES: &[&str] = &[
     "DILocation",
@@ -126,7 +126,7 @@ impl Parser<'_> {
     /// Reads a node, a string or a constant.
     fn metadata(&mut self) -> Result<MetadataId> {
         let metadata = match self.token {
-            Token::Bang if self.peek() == Some(Token::String) => {
+            Token::Bang if self.peek() == Token::String => {
                 self.advance();
                 Metadata::String(self.string()?)
             }
@@ -166,8 +166,7 @@ impl Parser<'_> {
         let start = self.span;
         let written = &self.advance()[1..];
         let Some(&name) = SPECIALIZED_NODES.iter().find(|name| **name == written) else {
-            let hint = suggestion(written, SPECIALIZED_NODES.iter().copied());
-            return Err(start.fault(format!("unknown kind of metadata node `{written}`{hint}")));
+            return Err(unknown("kind of metadata node", written, start, SPECIALIZED_NODES.iter().copied()));
         };
         self.expect(Token::OpenParen)?;
         self.list(Token::CloseParen, |parser| {
@@ -182,7 +181,7 @@ impl Parser<'_> {
     fn field_value(&mut self) -> Result<()> {
         match self.token {
             Token::String => self.expect(Token::String).map(drop),
-            Token::OpenBrace if self.peek() != Some(Token::Word) => self.tuple().map(drop),
+            Token::OpenBrace if self.peek() != Token::Word => self.tuple().map(drop),
             Token::Word | Token::Integer if !self.at_type_word() => {
                 self.advance();
                 while self.eat(Token::Bar) {
@@ -204,12 +203,12 @@ impl Parser<'_> {
             "#dbg_label" => 2,
             "#dbg_value" | "#dbg_declare" | "#dbg_declare_value" => 4,
             "#dbg_assign" => 7,
-            _ => return Err(start.fault(format!("unknown debug record `{kind}`"))),
+            _ => return Err(unknown("debug record", kind, start, [])),
         };
         self.expect(Token::OpenParen)?;
         let count = self.list(Token::CloseParen, Self::local_metadata)?.len();
         if count != wanted {
-            return Err(self.since(start).fault(format!("`{kind}` has {count} operands here, but takes {wanted}")));
+            return Err(self.since(start).fault(format!("`{kind}` takes {wanted} operands, not {count}")));
         }
         Ok(())
     }

@@ -191,7 +191,7 @@ impl<'s> Parser<'s> {
         let close = match self.token {
             Token::OpenParen => Token::CloseParen,
             Token::OpenBracket => Token::CloseBracket,
-            Token::Word if self.peek() == Some(Token::SummaryId) => {
+            Token::Word if self.peek() == Token::SummaryId => {
                 self.advance();
                 return self.expect(Token::SummaryId).map(drop);
             }

@@ -206,15 +206,18 @@ impl Parser<'_> {
         self.expect_word("x")?;
         let start = self.span;
         let element = self.any_type()?;
-        if !matches!(self.module[element], Type::Int(_) | Type::Float(_) | Type::Pointer(_)) {
+        let Some(width) = self.module.bit_width(element).filter(|_| self.module.types.shape(element).is_none()) else {
             return Err(self.misplaced(element, "a lane of a vector", start));
+        };
+        if lanes * width > limits::VECTOR_WIDTH {
+            return Err(self.since(span).fault(format!("a vector has at most {} bits", limits::VECTOR_WIDTH)));
         }
         self.expect(Token::CloseAngle)?;
         Ok(Type::Vector { element, lanes, scalable })
     }
 
     pub(super) fn at_struct_body(&self) -> bool {
-        self.token == Token::OpenBrace || self.token == Token::OpenAngle && self.peek() == Some(Token::OpenBrace)
+        self.token == Token::OpenBrace || self.token == Token::OpenAngle && self.peek() == Token::OpenBrace
     }
 
     fn struct_body(&mut self, name: Option<Box<str>>) -> Result<Type> {

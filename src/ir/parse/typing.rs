@@ -235,7 +235,7 @@ impl Parser<'_> {
         let (given, wanted) = (call.argument_attributes.len(), signature.parameters.len());
         if given < wanted || given > wanted && !signature.variadic {
             let ty = self.show(call.ty);
-            return Err(span.fault(format!("the call has {given} arguments, but {ty} takes {wanted}")));
+            return Err(span.fault(format!("wrong number of arguments: {ty} takes {wanted}, not {given}")));
         }
         for (argument, &ty) in operands[1..].iter().zip(&signature.parameters) {
             self.require_type(argument.ty, ty, argument.span)?;
