@@ -38,6 +38,7 @@ pub(super) fn parse(text: &str) -> Result<Module> {
         return Err(Span::default().fault("the file is larger than the limit of 4 GiB"));
     }
     let mut parser = Parser::new(text);
+    parser.preamble()?;
     while parser.token != Token::End {
         parser.top_level_entity()?;
     }
@@ -104,15 +105,26 @@ impl<'s> Parser<'s> {
         parser
     }
 
+    /// Reads the lines that open a module. The data layout is thus known before any type.
+    fn preamble(&mut self) -> Result<()> {
+        loop {
+            if self.eat_word("target") {
+                self.target()?;
+            } else if self.eat_word("source_filename") {
+                self.expect(Token::Equals)?;
+                self.bytes()?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
     fn top_level_entity(&mut self) -> Result<()> {
         match (self.token, self.word()) {
             (_, "define" | "declare") => self.function(),
             (_, "attributes") => self.attribute_group(),
-            (_, "target") => self.target(),
-            (_, "source_filename") => {
-                self.advance();
-                self.expect(Token::Equals)?;
-                self.bytes().map(drop)
+            (_, word @ ("target" | "source_filename")) => {
+                Err(self.span.fault(format!("`{word}` must come before all definitions and declarations")))
             }
             (_, "module") => {
                 self.advance();
@@ -142,7 +154,6 @@ impl<'s> Parser<'s> {
     }
 
     fn target(&mut self) -> Result<()> {
-        self.advance();
         let is_triple = self.eat_word("triple");
         if !is_triple && !self.eat_word("datalayout") {
             return Err(self.expected("`triple` or `datalayout`"));
