@@ -8,3 +8,5 @@ pub mod term;
 pub mod ir;
 
 pub mod target;
+
+pub mod verify;

@@ -1,0 +1,74 @@
+//! The arguments of a wave's lanes, and which lanes are active.
+
+use fastrand::Rng;
+
+use super::inputs::{Landmark, Sampler, Temper, into_range, pick};
+use super::memory::Buffers;
+use super::value::Scalar;
+use super::verifier::Subject;
+use crate::ops::Bits;
+
+/// The lanes that are active when a wave calls: all in every other wave, and otherwise a run or a random set.
+pub(super) fn entry_mask(wave: u32, rng: &mut Rng) -> u64 {
+    match wave % 8 {
+        1 => u64::MAX >> rng.u32(1..64),
+        5 => u64::MAX << rng.u32(1..64),
+        3 | 7 => rng.u64(1..),
+        _ => u64::MAX,
+    }
+}
+
+/// Draws the arguments of one wave.
+pub(super) struct Arguments<'a> {
+    subject: &'a Subject<'a>,
+    sampler: &'a Sampler,
+    /// The memory behind the pointers so far.
+    pub buffers: Buffers<'a>,
+    /// The `inreg` arguments, which all lanes share.
+    uniform: Vec<Option<Bits>>,
+}
+
+impl<'a> Arguments<'a> {
+    pub fn new(subject: &'a Subject<'a>, sampler: &'a Sampler) -> Self {
+        Self { subject, sampler, buffers: Buffers::new(sampler), uniform: vec![None; subject.parameters.len()] }
+    }
+
+    /// Makes the `inreg` arguments of one lane those of all that follow.
+    pub fn share(&mut self, arguments: &[Bits]) {
+        for (at, parameter) in self.subject.function.parameters.iter().enumerate() {
+            self.uniform[at] = parameter.attributes.has("inreg").then(|| arguments[at].clone());
+        }
+    }
+
+    /// The arguments of one lane.
+    pub fn draw(&mut self, temper: Temper, rng: &mut Rng) -> Vec<Bits> {
+        let Subject { function, parameters, .. } = self.subject;
+        let shared = parameters.iter().zip(&self.uniform).filter_map(|(shape, bits)| Some(shape.split(bits.as_ref()?)));
+        let mut numbers: Vec<Landmark> = shared.flatten().filter(|(scalar, _)| *scalar != Scalar::Pointer).collect();
+
+        // Pointers come last, so that what they point to can hold the numbers.
+        let mut drawn: Vec<Vec<Option<Bits>>> = Vec::with_capacity(parameters.len());
+        for ((shape, parameter), uniform) in parameters.iter().zip(&function.parameters).zip(&self.uniform) {
+            let number = |scalar| {
+                let mut bits =
+                    self.sampler.draw(Some(scalar).filter(|&it| it != Scalar::Pointer)?, &numbers, temper, rng);
+                if let Some(range) = parameter.attributes.range() {
+                    bits = into_range(bits, range, rng);
+                }
+                numbers.push((scalar, bits.clone()));
+                Some(bits)
+            };
+            drawn.push(if uniform.is_some() { vec![uniform.clone()] } else { shape.scalars().map(number).collect() });
+        }
+
+        let may_alias = !function.parameters.iter().any(|parameter| parameter.attributes.has("noalias"));
+        let mut pointers = Vec::new();
+        let mut pointer = || {
+            let earlier = pick(&pointers, rng).copied().filter(|_| may_alias && rng.u32(..8) == 0);
+            let address = earlier.unwrap_or_else(|| self.buffers.allocate(&numbers, rng));
+            pointers.push(address);
+            Bits::new(64, address.into())
+        };
+        drawn.into_iter().map(|parts| Bits::join(parts.into_iter().map(|it| it.unwrap_or_else(&mut pointer)))).collect()
+    }
+}

@@ -1,0 +1,210 @@
+//! Runs both sides wave by wave, and reaches a verdict.
+
+use fastrand::Rng;
+use hashbrown::{HashMap, HashSet};
+
+use super::Verdict;
+use super::arguments::{Arguments, entry_mask};
+use super::emulator::{Call, LANES, Returned};
+use super::inputs::{Sampler, Temper};
+use super::interpreter::{Choices, Datum, Interpreter, Outcome, Policy, Stop};
+use super::memory::Contents;
+use super::verifier::Subject;
+use crate::ir::{InstId, Refinement};
+use crate::ops::Bits;
+
+/// How the arguments of a lane are drawn, until the IR determines something for them.
+const ATTEMPTS: [Temper; 5] = [Temper::Wild, Temper::Wild, Temper::Wild, Temper::Tame, Temper::Tame];
+/// After this many calls that run too long, a wave gets only tame arguments; after twice as many, no more lanes.
+const PATIENCE: u32 = 8;
+
+/// An active lane, and what the IR does in it.
+struct Lane {
+    index: usize,
+    arguments: Vec<Bits>,
+    expected: Outcome,
+}
+
+/// The bytes that a wave's lanes touch. Lanes run together, so one that races with another has no set outcome.
+#[derive(Default)]
+struct Footprint {
+    read: HashSet<u64>,
+    written: HashSet<u64>,
+}
+
+impl Footprint {
+    /// Adds a lane's bytes, unless it races.
+    fn admit(&mut self, outcome: &Outcome) -> bool {
+        let races = outcome.read.iter().any(|address| self.written.contains(address))
+            || outcome.written.keys().any(|address| self.read.contains(address) || self.written.contains(address));
+        if !races {
+            self.read.extend(&outcome.read);
+            self.written.extend(outcome.written.keys());
+        }
+        !races
+    }
+}
+
+pub(super) struct Comparison<'a> {
+    subject: &'a Subject<'a>,
+    interpreter: Interpreter<'a>,
+    refinements: HashMap<InstId, &'a Refinement>,
+    /// None for our own code. The one that last explained a result comes first.
+    policies: Vec<Policy>,
+    compared: u64,
+    /// The first difference that may be a choice which no policy makes.
+    unexplained: Option<String>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(subject: &'a Subject<'a>, refinements: Option<&'a [Refinement]>) -> Self {
+        let Subject { module, function, interface, .. } = subject;
+        Self {
+            subject,
+            interpreter: Interpreter::new(module, function, interface.mode),
+            refinements: refinements.into_iter().flatten().map(|it| (it.instruction, it)).collect(),
+            policies: if refinements.is_some() { Vec::new() } else { Policy::all(module, function) },
+            compared: 0,
+            unexplained: None,
+        }
+    }
+
+    pub fn run(mut self, waves: u32, seed: u64) -> Verdict {
+        let sampler = Sampler::new(self.subject.module, self.subject.function);
+        let mut rng = Rng::with_seed(seed);
+        if let Err(verdict) = (0..waves).try_for_each(|wave| self.wave(wave, &sampler, &mut rng.fork())) {
+            return verdict;
+        }
+        match (self.unexplained, self.compared) {
+            (Some(difference), _) => Verdict::CouldNotJudge(difference),
+            (None, 0) => Verdict::CouldNotJudge("no input was found on which the IR ends with a defined result".into()),
+            (None, inputs) => Verdict::Agree { inputs },
+        }
+    }
+
+    /// Compares one wave. The error is a verdict that more waves would not change.
+    fn wave(&mut self, wave: u32, sampler: &Sampler, rng: &mut Rng) -> Result<(), Verdict> {
+        let mut arguments = Arguments::new(self.subject, sampler);
+        let mut lanes = self.draw_lanes(entry_mask(wave, rng), &mut arguments, rng)?;
+        let Some(longest) = lanes.iter().map(|lane| lane.expected.steps).max() else { return Ok(()) };
+        let memory = &arguments.buffers;
+        let call = Call {
+            interface: &self.subject.interface,
+            lanes: lanes.iter().map(|lane| (lane.index, &lane.arguments[..])).collect(),
+            memory,
+            varies_nans: true,
+            // Room for an instruction that becomes a loop, and for lanes that take their paths in turn.
+            step_limit: 200_000 + 100 * longest,
+        };
+        let returned = call.run(&self.subject.routine, rng).map_err(Verdict::Differ)?;
+        for (lane, result) in lanes.iter_mut().zip(&returned.results) {
+            let found = Found { result, returned: &returned, memory };
+            if let Some(difference) = self.difference(&lane.expected, &found)
+                && !self.explain(lane, &found)
+            {
+                self.report(format!("{}, {difference}", self.describe(&lane.arguments)), lane.expected.freedom)?;
+            }
+            self.compared += 1;
+        }
+        let is_expected = |address| lanes.iter().any(|lane| lane.expected.written.contains_key(address));
+        if let Some((address, byte)) = returned.written.iter().find(|(address, _)| !is_expected(*address)) {
+            let difference = format!("the assembly stores {byte:#04x} at {address:#x}, where the IR stores nothing");
+            self.report(difference, lanes.iter().find_map(|lane| lane.expected.freedom))?;
+        }
+        Ok(())
+    }
+
+    /// Finds arguments for the lanes of a mask. A lane for which none are found is left inactive.
+    fn draw_lanes(&self, mask: u64, arguments: &mut Arguments, rng: &mut Rng) -> Result<Vec<Lane>, Verdict> {
+        let (mut lanes, mut footprint, mut overlong) = (Vec::new(), Footprint::default(), 0);
+        for index in (0..LANES).filter(|index| mask >> index & 1 == 1) {
+            for temper in ATTEMPTS {
+                if overlong == 2 * PATIENCE {
+                    return Ok(lanes);
+                }
+                let drawn = arguments.draw(if overlong < PATIENCE { temper } else { Temper::Tame }, rng);
+                match self.interpreter.call(&drawn, &arguments.buffers, self.choices(0)) {
+                    Ok(expected) if is_telling(&expected) && footprint.admit(&expected) => {
+                        arguments.share(&drawn);
+                        lanes.push(Lane { index, arguments: drawn, expected });
+                        break;
+                    }
+                    Ok(_) | Err(Stop::Undefined) => {}
+                    Err(Stop::TooLong) => overlong += 1,
+                    Err(Stop::Unsupported(what)) => {
+                        return Err(Verdict::CouldNotJudge(format!("the interpreter does not support {what}")));
+                    }
+                    Err(Stop::BadRefinement(fault)) => {
+                        return Err(Verdict::Differ(format!("{}, {fault}", self.describe(&drawn))));
+                    }
+                }
+            }
+        }
+        Ok(lanes)
+    }
+
+    fn choices(&self, policy: usize) -> Choices<'_> {
+        self.policies.get(policy).map_or(Choices::Stated(&self.refinements), Choices::Guessed)
+    }
+
+    /// Looks for a policy under which the IR does what the assembly did, and expects that instead.
+    fn explain(&mut self, lane: &mut Lane, found: &Found) -> bool {
+        // Once the verdict cannot be to agree, only a difference that no choice could explain still matters.
+        if lane.expected.freedom.is_none() || self.unexplained.is_some() {
+            return false;
+        }
+        let explains = |policy| {
+            let outcome = self.interpreter.call(&lane.arguments, found.memory, self.choices(policy)).ok()?;
+            (is_telling(&outcome) && self.difference(&outcome, found).is_none()).then_some((policy, outcome))
+        };
+        let Some((policy, outcome)) = (0..self.policies.len()).find_map(explains) else { return false };
+        self.policies[..=policy].rotate_right(1);
+        lane.expected = outcome;
+        true
+    }
+
+    fn report(&mut self, difference: String, freedom: Option<InstId>) -> Result<(), Verdict> {
+        let Some(instruction) = freedom else { return Err(Verdict::Differ(difference)) };
+        self.unexplained.get_or_insert_with(|| {
+            format!("{difference}; that may be a choice which {} allows", self.interpreter.quote(instruction))
+        });
+        Ok(())
+    }
+
+    fn difference(&self, expected: &Outcome, found: &Found) -> Option<String> {
+        let apart_from = |datum: &Datum| match datum.certain() {
+            Some(_) => String::new(),
+            None => format!(", apart from the bits {},", datum.arbitrary()),
+        };
+        if !expected.result.admits(found.result) {
+            let [ir, assembly] = [&expected.result.bits, found.result].map(|it| self.subject.result.typed(it.clone()));
+            return Some(format!("the IR gives {ir}{} and the assembly {assembly}", apart_from(&expected.result)));
+        }
+        expected.written.iter().find_map(|(&address, datum)| {
+            let byte = found.returned.written.get(&address).copied().or_else(|| found.memory.byte(address))?;
+            let (byte, ir) = (Bits::new(8, byte.into()), &datum.bits);
+            let differs = !datum.admits(&byte);
+            differs.then(|| format!("at {address:#x} the IR leaves {ir}{} and the assembly {byte}", apart_from(datum)))
+        })
+    }
+
+    fn describe(&self, arguments: &[Bits]) -> String {
+        let Subject { function, parameters, .. } = self.subject;
+        let named = function.parameters.iter().zip(parameters).zip(arguments);
+        let named: Vec<String> =
+            named.map(|((it, shape), bits)| format!("%{} = {}", it.name, shape.typed(bits.clone()))).collect();
+        if named.is_empty() { "with no arguments".to_owned() } else { format!("for {}", named.join(", ")) }
+    }
+}
+
+/// What the assembly did in one lane.
+struct Found<'a> {
+    result: &'a Bits,
+    returned: &'a Returned,
+    memory: &'a dyn Contents,
+}
+
+/// Whether a comparison with an outcome shows anything. Every result matches one that is all poison.
+fn is_telling(outcome: &Outcome) -> bool {
+    outcome.result.width() == 0 || outcome.result.constrains() || outcome.written.values().any(Datum::constrains)
+}

@@ -1,0 +1,134 @@
+//! Guesses at how another compiler has used the freedom that the IR leaves.
+
+use std::sync::LazyLock;
+
+use super::datum::{Datum, any_may_be, formats};
+use crate::ir::{BinaryOp, Flags, Function, Instruction, Module, Op as IrOp, Value};
+use crate::ops::{Domain, Env, FloatClasses, Op, Operation, Type};
+use crate::source::{Fault, Source};
+use crate::term::{Bindings, Checker, Helpers, NoInstructions, Program, Sexp, Step};
+
+/// The most policies that are tried for one function.
+const MAX_POLICIES: usize = 256;
+
+static WAYS: LazyLock<Vec<Way>> = LazyLock::new(|| {
+    let text = include_str!("policies.terms");
+    let ways =
+        Helpers::read(text).and_then(|(helpers, forms)| forms.iter().map(|it| Way::read(it, &helpers)).collect());
+    ways.unwrap_or_else(|fault| panic!("{}", Source::new("policies.terms", text).diagnose(fault)))
+});
+
+/// One way to compute one lane of a loose operation.
+struct Way {
+    op: Op,
+    ty: Type,
+    program: Program,
+}
+
+impl Way {
+    fn read<'s>(form: &'s Sexp<'s>, helpers: &'s Helpers<'s>) -> Result<Self, Fault> {
+        let malformed = || form.span.fault("expected `(way OPERATION TYPE (OPERAND…) TERM)`");
+        let Some(("way", [op, ty, operands, body])) = form.call() else { return Err(malformed()) };
+        let mut checker = Checker::new(helpers, &NoInstructions);
+        let operands = operands.items().iter().map(|it| checker.pattern(it)).collect::<Result<Vec<_>, _>>()?;
+        let result = checker.term(body)?;
+        for &term in operands.iter().chain([&result]) {
+            checker.ascribe(term, ty.expect_atom("a type")?, ty.span)?;
+        }
+        let terms = checker.finish([])?;
+        let (mut bindings, mut program) = (Bindings::new(&terms), Program::default());
+        let ty = bindings.ty(terms[result].shape).ok_or_else(malformed)?;
+        for (index, operand) in operands.iter().enumerate() {
+            bindings.values[operand.index()] = Some(program.push(Step::Input { index, width: ty.bits() }));
+        }
+        let output = terms.build(result, &mut bindings, &mut program).ok_or_else(malformed)?;
+        program.output(output);
+        Ok(Self { op: op.atom().and_then(Op::named).ok_or_else(malformed)?, ty, program })
+    }
+}
+
+/// One way for each loose operation of a function, and one for contraction.
+#[derive(Clone, Default)]
+pub struct Policy {
+    ways: Vec<(Operation, &'static Program)>,
+    /// The operands of a sum to look at for a product to fuse, in order.
+    fused_sides: &'static [usize],
+}
+
+/// A sum and a product that are computed as one `fma`.
+pub struct Fusion {
+    /// The factors, then the addend.
+    pub operands: [Value; 3],
+    /// Which of them is negated.
+    pub negated: Option<usize>,
+}
+
+impl Policy {
+    /// The policies that make a difference to a function, likeliest first. There is at least one.
+    pub fn all(module: &Module, function: &Function) -> Vec<Self> {
+        let meanings = function.instructions.iter().filter_map(|instruction| module.meaning(function, instruction));
+        let mut loose: Vec<Operation> = meanings.map(|meaning| meaning.operation.on_one_lane()).collect();
+        loose.retain(|operation| operation.op.is_loose());
+        loose.sort_unstable();
+        loose.dedup();
+
+        let fusing = |fused_sides| Self { ways: Vec::new(), fused_sides };
+        let mut policies = vec![fusing(&[0, 1])];
+        if function.instructions.iter().any(|instruction| policies[0].fusion(function, instruction).is_some()) {
+            policies.extend([fusing(&[1, 0]), fusing(&[])]);
+        }
+        for operation in loose {
+            let ways = WAYS.iter().filter(|way| way.op == operation.op && way.ty == operation.ty);
+            let choices = ways.map(|way| Some((operation, &way.program))).chain([None]);
+            let with = |choice| {
+                policies.iter().cloned().map(move |mut policy| {
+                    policy.ways.extend::<Option<_>>(choice);
+                    policy
+                })
+            };
+            policies = choices.flat_map(with).take(MAX_POLICIES).collect();
+        }
+        policies
+    }
+
+    /// How a one-lane operation is computed, unless by its reference result.
+    pub fn way(&self, operation: Operation) -> Option<&'static Program> {
+        self.ways.iter().find(|(known, _)| *known == operation).map(|&(_, program)| program)
+    }
+
+    /// The `fma` that an instruction is contracted to.
+    pub fn fusion(&self, function: &Function, sum: &Instruction) -> Option<Fusion> {
+        let is = |instruction: &Instruction, wanted| {
+            instruction.flags.contains(Flags::CONTRACT) && matches!(instruction.op, IrOp::Binary(op) if op == wanted)
+        };
+        if !is(sum, BinaryOp::FAdd) && !is(sum, BinaryOp::FSub) {
+            return None;
+        }
+        self.fused_sides.iter().find_map(|&side| {
+            let Value::Instruction(id) = sum.operands[side] else { return None };
+            let product = &function[id];
+            is(product, BinaryOp::FMul).then(|| Fusion {
+                operands: [product.operands[0], product.operands[1], sum.operands[1 - side]],
+                negated: is(sum, BinaryOp::FSub).then_some(if side == 0 { 2 } else { 0 }),
+            })
+        })
+    }
+}
+
+/// Whether LLVM lets a compiler give one lane a result other than the evaluator's.
+pub fn leaves_freedom(operation: Operation, flags: Flags, operands: &[&Datum], env: &Env) -> bool {
+    if flags.intersects(Flags::REASSOC | Flags::NSZ | Flags::ARCP | Flags::CONTRACT | Flags::AFN) {
+        return true;
+    }
+    if operation.op.domain() != Domain::Float {
+        return false;
+    }
+    // An operation that is folded away neither quiets a NaN nor flushes.
+    let flushes = formats(operation, operands).flatten().any(|format| env.mode.flushes(format));
+    let kept = FloatClasses::SIGNALING_NAN | if flushes { FloatClasses::SUBNORMAL } else { FloatClasses::NONE };
+    any_may_be(kept, operation, operands)
+        || match operation.op {
+            Op::Minnum | Op::Maxnum => operands.iter().all(|operand| operand.bits.shl(1).is_zero()),
+            op => op.is_loose(),
+        }
+}
