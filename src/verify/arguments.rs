@@ -6,16 +6,26 @@ use super::inputs::{Landmark, Sampler, Temper, into_range, pick};
 use super::memory::Buffers;
 use super::value::Scalar;
 use super::verifier::Subject;
+use crate::ir::{Function, Parameter};
 use crate::ops::Bits;
 
-/// The lanes that are active when a wave calls: all in every other wave, and otherwise a run or a random set.
-pub(super) fn entry_mask(wave: u32, rng: &mut Rng) -> u64 {
-    match wave % 8 {
+/// A wave tries only one value of an `inreg` argument, so where there is one, this many waves of a few lanes follow.
+const SPARSE_WAVES: u32 = 15;
+
+/// The masks of the calls that stand for one wave. Every other wave is full, and the rest have a run or a random set.
+pub(super) fn entry_masks(function: &Function, wave: u32, rng: &mut Rng) -> Vec<u64> {
+    let first = match wave % 8 {
         1 => u64::MAX >> rng.u32(1..64),
         5 => u64::MAX << rng.u32(1..64),
         3 | 7 => rng.u64(1..),
         _ => u64::MAX,
-    }
+    };
+    let sparse = if function.parameters.iter().any(is_uniform) { SPARSE_WAVES } else { 0 };
+    [first].into_iter().chain((0..sparse).map(|_| 1 << rng.u32(..64) | 1 << rng.u32(..64))).collect()
+}
+
+fn is_uniform(parameter: &Parameter) -> bool {
+    parameter.attributes.has("inreg")
 }
 
 /// Draws the arguments of one wave.
@@ -36,7 +46,7 @@ impl<'a> Arguments<'a> {
     /// Makes the `inreg` arguments of one lane those of all that follow.
     pub fn share(&mut self, arguments: &[Bits]) {
         for (at, parameter) in self.subject.function.parameters.iter().enumerate() {
-            self.uniform[at] = parameter.attributes.has("inreg").then(|| arguments[at].clone());
+            self.uniform[at] = is_uniform(parameter).then(|| arguments[at].clone());
         }
     }
 

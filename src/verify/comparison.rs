@@ -1,10 +1,12 @@
 //! Runs both sides wave by wave, and reaches a verdict.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use fastrand::Rng;
 use hashbrown::{HashMap, HashSet};
 
 use super::Verdict;
-use super::arguments::{Arguments, entry_mask};
+use super::arguments::{Arguments, entry_masks};
 use super::emulator::{Call, LANES, Returned};
 use super::inputs::{Sampler, Temper};
 use super::interpreter::{Choices, Datum, Interpreter, Outcome, Policy, Stop};
@@ -51,7 +53,8 @@ pub(super) struct Comparison<'a> {
     refinements: HashMap<InstId, &'a Refinement>,
     /// None for our own code. The one that last explained a result comes first.
     policies: Vec<Policy>,
-    compared: u64,
+    /// A hash of the arguments of each call that has been compared, so that none counts twice.
+    compared: HashSet<u64>,
     /// The first difference that may be a choice which no policy makes.
     unexplained: Option<String>,
 }
@@ -64,7 +67,7 @@ impl<'a> Comparison<'a> {
             interpreter: Interpreter::new(module, function, interface.mode),
             refinements: refinements.into_iter().flatten().map(|it| (it.instruction, it)).collect(),
             policies: if refinements.is_some() { Vec::new() } else { Policy::all(module, function) },
-            compared: 0,
+            compared: HashSet::new(),
             unexplained: None,
         }
     }
@@ -72,10 +75,14 @@ impl<'a> Comparison<'a> {
     pub fn run(mut self, waves: u32, seed: u64) -> Verdict {
         let sampler = Sampler::new(self.subject.module, self.subject.function);
         let mut rng = Rng::with_seed(seed);
-        if let Err(verdict) = (0..waves).try_for_each(|wave| self.wave(wave, &sampler, &mut rng.fork())) {
-            return verdict;
+        for wave in 0..waves {
+            for mask in entry_masks(self.subject.function, wave, &mut rng) {
+                if let Err(verdict) = self.wave(mask, &sampler, &mut rng.fork()) {
+                    return verdict;
+                }
+            }
         }
-        match (self.unexplained, self.compared) {
+        match (self.unexplained, self.compared.len() as u64) {
             (Some(difference), _) => Verdict::CouldNotJudge(difference),
             (None, 0) => Verdict::CouldNotJudge("no input was found on which the IR ends with a defined result".into()),
             (None, inputs) => Verdict::Agree { inputs },
@@ -83,9 +90,9 @@ impl<'a> Comparison<'a> {
     }
 
     /// Compares one wave. The error is a verdict that more waves would not change.
-    fn wave(&mut self, wave: u32, sampler: &Sampler, rng: &mut Rng) -> Result<(), Verdict> {
+    fn wave(&mut self, mask: u64, sampler: &Sampler, rng: &mut Rng) -> Result<(), Verdict> {
         let mut arguments = Arguments::new(self.subject, sampler);
-        let mut lanes = self.draw_lanes(entry_mask(wave, rng), &mut arguments, rng)?;
+        let mut lanes = self.draw_lanes(mask, &mut arguments, rng)?;
         let Some(longest) = lanes.iter().map(|lane| lane.expected.steps).max() else { return Ok(()) };
         let memory = &arguments.buffers;
         let call = Call {
@@ -104,7 +111,7 @@ impl<'a> Comparison<'a> {
             {
                 self.report(format!("{}, {difference}", self.describe(&lane.arguments)), lane.expected.freedom)?;
             }
-            self.compared += 1;
+            self.compared.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(&lane.arguments));
         }
         let is_expected = |address| lanes.iter().any(|lane| lane.expected.written.contains_key(address));
         if let Some((address, byte)) = returned.written.iter().find(|(address, _)| !is_expected(*address)) {

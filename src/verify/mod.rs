@@ -1,7 +1,7 @@
 //! Runs a function's IR and its assembly on the same inputs, and compares the results bit for bit.
 //!
 //! This is testing in an emulator: it is not proof, and no hardware is involved. The interpreter and the emulator
-//! share the evaluator of [`ops`](crate::ops) and nothing of the compiler. `docs/verification.md` lists what is checked.
+//! share the evaluator of [`ops`](crate::ops) and nothing of the compiler. `docs/verification.md` lists the checks.
 //!
 //! ```
 //! use wavesat::verify::{Assembly, Verdict, Verifier};

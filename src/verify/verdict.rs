@@ -7,7 +7,7 @@ use std::fmt;
 pub enum Verdict {
     /// The IR and the assembly gave the same bits, and the assembly broke no rule of the machine or the ABI.
     Agree {
-        /// How many inputs were compared; at least one.
+        /// How many different inputs were compared; at least one.
         inputs: u64,
     },
     /// The assembly is wrong: the input and both values, or the line and the rule that it breaks.

@@ -128,7 +128,9 @@ pub(super) fn is_name_letter(letter: char) -> bool {
 pub(super) fn split_name(text: &str) -> Option<(&str, &str)> {
     match text.strip_prefix('"') {
         Some(quoted) => quoted.split_once('"'),
-        None => Some(text.split_at(text.find(|it| !is_name_letter(it)).unwrap_or(text.len()))).filter(|it| it.0 != ""),
+        None => {
+            Some(text.split_at(text.find(|it| !is_name_letter(it)).unwrap_or(text.len()))).filter(|it| !it.0.is_empty())
+        }
     }
 }
 

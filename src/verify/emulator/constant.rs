@@ -16,9 +16,7 @@ pub fn read(number: Number, instruction: &Instruction, port: Port) -> Option<(Bi
     let inline = |bits: &Bits| Inline::find(bits, Port { ty: Type::scalar(width), float: true });
     let fits = |value: i64, width: u32| (-1 << (width - 1)..1 << width).contains(&value);
     let written = match number {
-        Number::Integer(value) if width == 64 || fits(value, if port.ty.width() == 16 { 16 } else { 32 }) => {
-            Bits::signed(width, value.into())
-        }
+        Number::Integer(value) if width == 64 || fits(value, width) => Bits::signed(width, value.into()),
         Number::Integer(_) => return None,
         Number::Float(value) => Bits::new(width, format.from_f64(value).into()),
     };

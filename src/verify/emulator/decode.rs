@@ -367,5 +367,11 @@ fn operand(written: Written, instruction: &Instruction, port: Port) -> Result<Op
     if modifiers.changes_sign() && !instruction.takes_sign_modifiers(port) {
         return Err("has `neg` or `abs` on an operand that is not a float".to_owned());
     }
-    Ok(Operand { place, modifiers })
+    Ok(match place {
+        // The assembler changes the sign of a literal itself.
+        Place::Constant(bits, origin @ Origin::Literal(_)) if modifiers.changes_sign() => {
+            Operand { place: Place::Constant(modifiers.apply(&bits, port), origin), modifiers: Modifiers::default() }
+        }
+        place => Operand { place, modifiers },
+    })
 }
