@@ -37,13 +37,25 @@ impl Source {
 
     /// Turns a fault in this text into an error that can be shown without it.
     pub fn diagnose(&self, fault: Fault) -> Diagnostic {
+        self.diagnose_from(&mut (0, 1), fault)
+    }
+
+    /// The same for faults in the order of the text, in one pass over it.
+    pub fn diagnose_all(&self, faults: Vec<Fault>) -> Vec<Diagnostic> {
+        let mut cursor = (0, 1);
+        faults.into_iter().map(|fault| self.diagnose_from(&mut cursor, fault)).collect()
+    }
+
+    /// The cursor is the start and the number of a line that is not after the fault.
+    fn diagnose_from(&self, cursor: &mut (usize, usize), fault: Fault) -> Diagnostic {
         let start = self.text.floor_char_boundary(fault.span.start as usize);
         let line_start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
+        *cursor = (line_start, cursor.1 + self.text[cursor.0..line_start].matches('\n').count());
         let excerpt = self.text[line_start..].lines().next().unwrap_or_default();
         let within = |at: usize| excerpt.floor_char_boundary(at.max(start) - line_start);
         Diagnostic {
             file: self.name.clone(),
-            line: 1 + self.text[..line_start].matches('\n').count(),
+            line: cursor.1,
             column: 1 + self.text[line_start..start].chars().count(),
             message: fault.message,
             marked: within(start)..within(fault.span.end as usize),

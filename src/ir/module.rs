@@ -119,6 +119,13 @@ impl Module {
         self.functions.iter().find(|function| function.name() == name)
     }
 
+    /// The function of this name that has a body. The error suggests a near name.
+    pub fn definition(&self, name: &str) -> Result<&Function, String> {
+        let hint = || crate::source::suggestion(name, self.definitions().map(Function::name));
+        let found = self.definitions().find(|function| function.name() == name);
+        found.ok_or_else(|| format!("{} defines no function `{name}`{}", self.source().name(), hint()))
+    }
+
     /// The global variables.
     pub fn variables(&self) -> &[Variable] {
         &self.variables
@@ -228,6 +235,16 @@ impl Module {
             Metadata::Tuple(members) => members,
             _ => &[],
         }
+    }
+
+    /// The number that `llvm.module.flags` gives a name.
+    pub fn flag(&self, name: &str) -> Option<&Bits> {
+        self.named_metadata("llvm.module.flags").iter().find_map(|&flag| match *self.tuple(flag) {
+            [_, key, value] if matches!(&self[key], Metadata::String(key) if **key == *name) => {
+                self.metadata_bits(value)
+            }
+            _ => None,
+        })
     }
 
     /// The bits of metadata that is a scalar integer or float constant.

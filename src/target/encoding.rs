@@ -63,7 +63,7 @@ pub enum Origin {
     /// VGPRs.
     Vgpr,
     /// SGPRs, a lane mask included. Equal keys are the same registers, which the constant bus carries once.
-    Sgpr(u32),
+    Sgpr(u64),
     /// SCC.
     Scc,
     /// An inline constant.
@@ -79,7 +79,10 @@ impl Origin {
         match port.ty.bits() {
             _ if port.ty.lanes() > 1 => None,
             ..=32 => Some(value as u32),
-            64 if port.float => (value as u32 == 0).then_some((value >> 32) as u32),
+            // The assembler would take a small upper word for an inline integer.
+            64 if port.float => {
+                Some((value >> 32) as u32).filter(|&upper| value as u32 == 0 && !(-16..=64).contains(&(upper as i32)))
+            }
             // Below 2^31 it does not matter whether the hardware extends with zeros or with the sign.
             64 => (value < 1 << 31).then_some(value as u32),
             _ => None,

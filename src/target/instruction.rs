@@ -1,11 +1,13 @@
 //! One entry of `isa/`.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::processor::{COST_CLASSES, position};
 use super::{Features, Register};
 use crate::ops::{Op, Type};
-use crate::source::Fault;
+use crate::source::{Fault, Source, Span};
 use crate::term::{Bindings, Checker, Helpers, InstId, NoInstructions, Options, Program, Sexp, Step, TermId, Terms};
 
 /// How an instruction is encoded, and what it does besides computing its meaning.
@@ -147,6 +149,10 @@ pub struct Instruction {
     pub intrinsic: Option<String>,
     /// The features that a processor must have.
     pub needs: Features,
+    /// The file of `isa/` that defines it.
+    pub source: Arc<Source>,
+    /// Its entry there.
+    pub span: Span,
     pub(super) cost_class: usize,
 }
 
@@ -169,13 +175,14 @@ const OPTIONS: [&str; 14] = [
 
 /// An `(inst …)` form, with the parts that refer to other entries.
 pub(super) struct Entry<'s> {
+    source: &'s Arc<Source>,
     form: &'s Sexp<'s>,
     options: Options<'s, 's>,
 }
 
 impl<'s> Entry<'s> {
-    pub fn new(form: &'s Sexp<'s>, arguments: &'s [Sexp<'s>]) -> Result<Self, Fault> {
-        Ok(Self { form, options: Options::new(arguments, &OPTIONS)? })
+    pub fn new(source: &'s Arc<Source>, form: &'s Sexp<'s>, arguments: &'s [Sexp<'s>]) -> Result<Self, Fault> {
+        Ok(Self { source, form, options: Options::new(arguments, &OPTIONS)? })
     }
 
     pub fn swapped(&self) -> Result<Option<&'s Sexp<'s>>, Fault> {
@@ -270,6 +277,8 @@ impl<'s> Entry<'s> {
             sign_modifiers: options.flag(":sign-modifiers")?,
             intrinsic: options.value(":intrinsic")?.and_then(Sexp::atom).map(str::to_owned),
             needs: Features::read(options.values(":needs"), features)?,
+            source: self.source.clone(),
+            span,
             cost_class: cost_class.transpose()?.unwrap_or(0),
         })
     }

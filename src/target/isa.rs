@@ -1,7 +1,7 @@
 //! The table of everything in `isa/`.
 
 use std::ops::Index;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use hashbrown::HashMap;
 
@@ -23,8 +23,9 @@ static ISA: LazyLock<Isa> = LazyLock::new(|| {
     for (path, text) in
         embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "scalar.isa" "effects.isa")
     {
-        if let Err(fault) = isa.read(text) {
-            panic!("the built-in instruction table is malformed: {}", Source::new(path, text).diagnose(fault));
+        let source = Arc::new(Source::new(path, text));
+        if let Err(fault) = isa.read(&source) {
+            panic!("the built-in instruction table is malformed: {}", source.diagnose(fault));
         }
     }
     isa
@@ -56,6 +57,11 @@ impl Isa {
         self.by_name.get(name).map(|&id| &self[id])
     }
 
+    /// An instruction that code generation itself relies on.
+    pub fn required(&self, name: &str) -> &Instruction {
+        self.named(name).unwrap_or_else(|| panic!("`isa/` lacks `{name}`"))
+    }
+
     /// The instruction that a call of an intrinsic is, by the intrinsic's base name and the width of its result.
     pub fn for_intrinsic(&self, name: &str, width: u32) -> Option<&Instruction> {
         let fits =
@@ -68,8 +74,8 @@ impl Isa {
         Features::read(names, &self.features)
     }
 
-    fn read(&mut self, text: &str) -> Result<(), Fault> {
-        let (helpers, forms) = Helpers::read(text)?;
+    fn read(&mut self, source: &Arc<Source>) -> Result<(), Fault> {
+        let (helpers, forms) = Helpers::read(source.text())?;
         let mut swaps = Vec::new();
         for form in &forms {
             match form.call() {
@@ -79,7 +85,7 @@ impl Isa {
                 Some(("processor", rest)) => self.processors.push(Processor::read(form, rest, &self.features)?),
                 Some(("hazard", rest)) => self.hazards.push(Hazard::read(form, rest, &self.features)?),
                 Some(("inst", rest)) => {
-                    let entry = Entry::new(form, rest)?;
+                    let entry = Entry::new(source, form, rest)?;
                     swaps.extend(entry.swapped()?.map(|other| (self.instructions.len(), other)));
                     for mask_name in [None].into_iter().chain(entry.mask_name()?.map(Some)) {
                         let id = InstId(self.instructions.len() as u16);

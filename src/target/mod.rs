@@ -3,6 +3,7 @@
 pub mod abi;
 mod encoding;
 mod hazard;
+mod inline;
 mod instruction;
 mod isa;
 mod modifiers;
@@ -11,8 +12,10 @@ mod register;
 
 pub use encoding::{Encoded, Encoding, Inline, Origin, Source};
 pub use hazard::{Access, Hazard, HazardWindow};
+pub use inline::Inliner;
 pub use instruction::{Family, Instruction, Port};
 pub use isa::Isa;
+pub(crate) use isa::embed;
 pub use modifiers::{Modifiers, Part};
 pub use processor::{Features, Processor};
 pub use register::{File, Register};

@@ -88,6 +88,23 @@ impl Terms {
         Some(if ty.lanes() == 1 { lane } else { lane.splat(ty.lanes()) })
     }
 
+    /// The operation of a [`Kind::Op`] term. Only `concat` needs the widths of its operands.
+    pub fn operation<B: Builder>(
+        &self,
+        id: TermId,
+        bindings: &Bindings<B::Value>,
+        builder: &B,
+        widths: &[u32],
+    ) -> Option<Operation> {
+        let Kind::Op { op, own, bfloat, parameter } = &self[id].kind else { return None };
+        let ty = match op {
+            Op::Concat => Type::checked(1, widths.iter().sum::<u32>().into())?,
+            Op::Slice => Type::scalar(bindings.ty(*own)?.bits()),
+            _ => bindings.ty(*own)?.with_bfloat(*bfloat),
+        };
+        Some(Operation { op: *op, ty, parameter: self.number(parameter, bindings, builder)?.try_into().ok()? })
+    }
+
     /// Builds a term, and each of its subterms once. It fails where the types come out impossible.
     pub fn build<B: Builder>(
         &self,
@@ -110,15 +127,9 @@ impl Terms {
             Kind::Inst { id, result } => {
                 builder.instruction(*id, *result, bindings.ty(term.shape)?.bits(), &operands)?
             }
-            Kind::Op { op, own, bfloat, parameter } => {
+            Kind::Op { op, .. } => {
                 let widths: SmallVec<[u32; Op::MAX_OPERANDS]> = operands.iter().map(|&v| builder.width(v)).collect();
-                let ty = match op {
-                    Op::Concat => Type::checked(1, (widths[0] + widths[1]).into())?,
-                    Op::Slice => Type::scalar(bindings.ty(*own)?.bits()),
-                    _ => bindings.ty(*own)?.with_bfloat(*bfloat),
-                };
-                let parameter = self.number(parameter, bindings, builder)?.try_into().ok()?;
-                let operation = Operation { op: *op, ty, parameter };
+                let operation @ Operation { ty, parameter, .. } = self.operation(id, bindings, builder, &widths)?;
                 let resizes = matches!(op, Op::Slice | Op::Zext | Op::Sext | Op::Narrow | Op::Fpext | Op::Fptrunc);
                 match resizes && parameter == 0 && widths[0] == ty.bits() {
                     true => operands[0],

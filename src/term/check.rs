@@ -115,11 +115,15 @@ impl<'s> Checker<'s> {
 
     /// Declares a number variable whose value the caller will supply.
     pub fn declare_number(&mut self, name: &'s Sexp<'s>) -> Result<Dim, Fault> {
-        let text = name.expect_atom("a variable")?;
-        if !text.starts_with('?') || self.lookup(text).is_some() {
-            return Err(name.span.fault(format!("expected a new `?` variable, found `{text}`")));
+        let name = self.new_name(name)?;
+        Ok(self.new_number_variable(name))
+    }
+
+    fn new_name(&self, name: &'s Sexp<'s>) -> Result<&'s str, Fault> {
+        match name.expect_atom("a variable")? {
+            text if text.starts_with('?') && self.lookup(text).is_none() => Ok(text),
+            text => Err(name.span.fault(format!("expected a new `?` variable, found `{text}`"))),
         }
-        Ok(self.new_number_variable(text))
     }
 
     /// Checks a variable that stands for a value.
@@ -234,9 +238,9 @@ impl<'s> Checker<'s> {
     }
 
     fn expect_variable(&self, term: TermId, span: Span) -> Result<TermId, Fault> {
-        match self.terms[term].kind {
-            Kind::Variable(_) => Ok(term),
-            _ => Err(span.fault("expected a variable of the left side")),
+        match self.variables.iter().any(|(_, binding)| matches!(binding, Binding::Term(bound) if *bound == term)) {
+            true => Ok(term),
+            false => Err(span.fault("expected a variable of the left side")),
         }
     }
 
@@ -295,6 +299,11 @@ impl<'s> Checker<'s> {
                 let body = self.term(body);
                 self.locals.truncate(outer);
                 body
+            }
+            ("as", [name, value]) if self.binds_variables() => {
+                let (name, value) = (self.new_name(name)?, self.term(value)?);
+                self.variables.push((name, Binding::Term(value)));
+                Ok(value)
             }
             ("bits", [value]) => {
                 let value = self.term(value)?;
@@ -520,7 +529,8 @@ impl<'s> Checker<'s> {
     }
 }
 
-const SPECIAL_FORMS: [(&str, &str); 5] = [
+const SPECIAL_FORMS: [(&str, &str); 6] = [
+    ("as", "(as ?name PATTERN)"),
     ("let", "(let ((?name TERM)…) TERM)"),
     ("bits", "(bits TERM)"),
     ("lanes", "(lanes FIRST VECTOR)"),

@@ -64,6 +64,14 @@ impl<'a> Helpers<'a> {
         self.by_name.get(name).map(|own| (own, true)).or_else(|| Some((PRELUDE.by_name.get(name)?, false)))
     }
 
+    /// The core operation at the root of a term, where that shows without checking the term.
+    pub fn root_operation(&self, term: &Sexp) -> Option<Op> {
+        fn name<'s>(term: &'s Sexp) -> Option<&'s str> {
+            term.call()?.0.split('.').next()
+        }
+        Op::named(name(term)?).or_else(|| Op::named(name(&self.get(name(term)?)?.0.body)?))
+    }
+
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {
         self.by_name.keys().chain(PRELUDE.by_name.keys()).map(String::as_str)
     }

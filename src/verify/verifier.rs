@@ -2,6 +2,8 @@
 
 use fastrand::Rng;
 
+use rayon::prelude::*;
+
 use super::comparison::Comparison;
 use super::emulator::{Assembly, Call, Routine};
 use super::memory::Zeros;
@@ -58,6 +60,12 @@ impl Verifier {
             Ok(subject) => Comparison::new(&subject, refinements).run(self.waves, self.seed),
             Err(reason) => Verdict::CouldNotJudge(reason),
         }
+    }
+
+    /// The verdict on each function that a module defines, for anyone's assembly. They run in parallel.
+    pub fn verify_all<'m>(&self, module: &'m Module, assembly: &Assembly) -> Vec<(&'m Function, Verdict)> {
+        let functions: Vec<&Function> = module.definitions().collect();
+        functions.into_par_iter().map(|function| (function, self.verify(module, function, assembly, None))).collect()
     }
 
     /// Emulates one call of a function's code in one lane. The IR gives only the types.

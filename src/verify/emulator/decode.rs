@@ -233,7 +233,7 @@ impl<'t> Decoder<'t> {
             let origin = match operand.place {
                 Place::Register(Register { file: File::Vector, .. }) => Origin::Vgpr,
                 Place::Register(Register { first, count, .. }) => {
-                    Origin::Sgpr(u32::from(first) << 16 | u32::from(count))
+                    Origin::Sgpr(u64::from(first) << 16 | u64::from(count))
                 }
                 Place::Scc => Origin::Scc,
                 Place::Constant(_, origin) => origin,

@@ -1,0 +1,27 @@
+//! Why a command stopped.
+
+use std::error::Error;
+use std::io::Write;
+
+use wavesat::{CompileError, Diagnostic};
+
+pub struct Failure(Box<dyn Error>);
+
+impl<E: Into<Box<dyn Error>>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl Failure {
+    /// Prints it to standard error, with the lines of source that it points at.
+    pub fn report(&self) {
+        let text = match (self.0.downcast_ref::<Diagnostic>(), self.0.downcast_ref::<CompileError>()) {
+            (Some(diagnostic), _) => diagnostic.render(),
+            (_, Some(error)) => error.diagnostics.iter().map(Diagnostic::render).collect::<Vec<_>>().join("\n"),
+            _ => format!("error: {}", self.0),
+        };
+        // There is nowhere left to report a failure of this.
+        let _ = writeln!(std::io::stderr(), "{text}");
+    }
+}

@@ -1,0 +1,28 @@
+//! Reading and writing files, where `-` is a standard stream.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use wavesat::Source;
+
+use super::Failure;
+
+pub fn read(path: &Path) -> Result<Source, Failure> {
+    let (name, text) = match path == Path::new("-") {
+        true => ("<stdin>".to_owned(), io::read_to_string(io::stdin())),
+        false => (path.display().to_string(), std::fs::read_to_string(path)),
+    };
+    let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
+    Ok(Source::new(name, text))
+}
+
+pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
+    match path == Path::new("-") {
+        true => print(text),
+        false => Ok(std::fs::write(path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))?),
+    }
+}
+
+pub fn print(text: &str) -> Result<(), Failure> {
+    Ok(io::stdout().write_all(text.as_bytes()).map_err(|error| format!("cannot write the output: {error}"))?)
+}

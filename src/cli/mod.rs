@@ -1,0 +1,76 @@
+//! Arguments and printing. Each command is a thin call of the library.
+
+mod compile;
+mod failure;
+mod files;
+mod run;
+mod verify;
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use failure::Failure;
+use wavesat::{Compiler, Module, OptLevel};
+
+/// A code generator for AMD GPUs: LLVM IR in, GCN assembly out.
+#[derive(Parser)]
+#[command(name = "wavesat", version)]
+enum Command {
+    /// Compile a module to assembly
+    Compile(compile::Options),
+    /// Run the IR and the assembly on the same inputs, in an emulator
+    #[command(after_help = "Exits with 0 if all functions agree, 1 if one differs, and 2 if one could not be judged.")]
+    Verify(verify::Options),
+    /// Emulate one call and print its result
+    Run(run::Options),
+}
+
+/// What every command that compiles takes.
+#[derive(Args)]
+struct Input {
+    /// The LLVM IR as text, or - for standard input
+    #[arg(value_name = "IN.ll")]
+    path: PathBuf,
+    /// The processor; also written -mcpu=NAME
+    #[arg(long, value_name = "NAME", default_value = "gfx900")]
+    mcpu: String,
+    /// How hard to search for cheap code
+    #[arg(short = 'O', value_name = "1|2|3", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=3))]
+    level: u8,
+    /// How many functions to work on at once [default: the number of cores]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Input {
+    fn open(&self) -> Result<(Compiler, Module), Failure> {
+        let level = [OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.level) - 1];
+        let compiler = Compiler::new(&self.mcpu)?.level(level);
+        let threads = self.jobs.map_or(0, NonZeroUsize::get);
+        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+        Ok((compiler, Module::parse(files::read(&self.path)?)?))
+    }
+}
+
+/// `llc` spells its long options with one dash.
+fn with_two_dashes(argument: OsString) -> OsString {
+    match argument.to_str() {
+        Some(text) if text == "-mcpu" || text.starts_with("-mcpu=") => format!("-{text}").into(),
+        _ => argument,
+    }
+}
+
+pub fn main() -> ExitCode {
+    let (outcome, on_failure) = match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
+        Command::Compile(options) => (options.run(), ExitCode::FAILURE),
+        Command::Verify(options) => (options.run(), verify::COULD_NOT_JUDGE.into()),
+        Command::Run(options) => (options.run(), ExitCode::FAILURE),
+    };
+    outcome.unwrap_or_else(|failure| {
+        failure.report();
+        on_failure
+    })
+}

@@ -1,0 +1,187 @@
+//! Register allocation.
+//!
+//! The contract: each tuple gets consecutive, aligned registers that the function may clobber, a fixed tuple gets its
+//! own, and two units share a register only while they hold the same value or one of them is dead.
+//!
+//! Tuples joined by copies are first merged into groups, at the offsets that make the copies vanish. Each group then
+//! takes the place that a remaining copy suggests, or else the lowest that is free.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
+
+use super::OutOfRegisters;
+use super::code::{Action, Bank, Code, Tuple, Virtual};
+use super::liveness::{Timeline, timelines};
+use crate::target::{File, Register, abi};
+
+/// Merging stops at this many registers, unless a tuple is that wide already: wide groups are hard to place.
+const MAX_SPAN: usize = 4;
+
+struct Group {
+    bank: Bank,
+    /// What each of its registers holds.
+    timelines: SmallVec<[Timeline; 2]>,
+    /// Its first register must leave `.1` when divided by `.0`.
+    alignment: (i32, i32),
+    members: SmallVec<[u32; 2]>,
+    /// The copies that it takes part in.
+    copies: SmallVec<[u32; 2]>,
+    first: Option<u16>,
+}
+
+struct Allocator<'a> {
+    code: &'a Code,
+    groups: Vec<Group>,
+    /// For each tuple: its group, and its offset there.
+    homes: Vec<(usize, i32)>,
+    /// The copies within a file, the most often run first.
+    copies: Vec<[Virtual; 2]>,
+    /// What each VGPR and each SGPR holds.
+    files: [Vec<Timeline>; 2],
+}
+
+/// The first register of each tuple.
+pub fn allocate(code: &Code) -> Result<Vec<u16>, OutOfRegisters> {
+    let mut allocator = Allocator::new(code);
+    for at in 0..allocator.copies.len() {
+        allocator.merge(allocator.copies[at]);
+    }
+    for group in 0..allocator.groups.len() {
+        if let Bank::Fixed(register) = allocator.groups[group].bank {
+            allocator.assign(group, register.first);
+        }
+    }
+    for at in 0..allocator.copies.len() {
+        let [to, from] = allocator.copies[at];
+        let _ = allocator.follow(to, from) || allocator.follow(from, to);
+    }
+    let start =
+        |group: &Group| group.timelines.iter().filter_map(Timeline::start).min().filter(|_| group.first.is_none());
+    let mut order: Vec<(u32, usize)> =
+        allocator.groups.iter().zip(0..).filter_map(|(group, at)| Some((start(group)?, at))).collect();
+    order.sort_unstable();
+    for (_, group) in order {
+        allocator.place(group)?;
+    }
+    Ok(allocator
+        .homes
+        .iter()
+        .map(|&(group, offset)| allocator.groups[group].first.unwrap_or(0) + offset as u16)
+        .collect())
+}
+
+impl<'a> Allocator<'a> {
+    fn new(code: &'a Code) -> Self {
+        let mut timelines = timelines(code).into_iter();
+        let group = |(tuple, at): (&Tuple, u32)| Group {
+            bank: tuple.bank,
+            timelines: timelines.by_ref().take(tuple.units.count.into()).collect(),
+            alignment: (tuple.bank.file().map_or(1, |file| Register::alignment(file, tuple.units.count).into()), 0),
+            members: [at].into_iter().collect(),
+            copies: SmallVec::new(),
+            first: None,
+        };
+        let mut groups: Vec<Group> = code.tuples.iter().zip(0..).map(group).collect();
+
+        let mut blocks: Vec<_> = code.blocks.iter().collect();
+        blocks.sort_by_key(|block| Reverse(block.loop_depth));
+        let copies = blocks.into_iter().flat_map(|block| &block.ops).filter(|op| matches!(op.action, Action::Copy));
+        let copies = copies.filter_map(|op| Some([op.results[0], op.reads().next()?]));
+        let copies: Vec<_> = copies.filter(|&[to, from]| code.bank(to).file() == code.bank(from).file()).collect();
+        for (at, copy) in copies.iter().enumerate() {
+            copy.iter().for_each(|side| groups[side.tuple as usize].copies.push(at as u32));
+        }
+        let files =
+            [abi::VGPR_BUDGET, Register::VCC.numbers().end].map(|count| vec![Timeline::default(); count.into()]);
+        Self { code, homes: (0..groups.len()).map(|group| (group, 0)).collect(), groups, copies, files }
+    }
+
+    /// The group of a register, and its offset there.
+    fn home(&self, register: Virtual) -> (usize, i32) {
+        let (group, offset) = self.homes[register.tuple as usize];
+        (group, offset + (register.first - self.code.tuples[register.tuple as usize].units.first) as i32)
+    }
+
+    fn merge(&mut self, copy: [Virtual; 2]) {
+        let mut sides = copy.map(|side| self.home(side));
+        sides.sort_by_key(|&(group, _)| Reverse(self.groups[group].members.len()));
+        let [(kept, kept_offset), (moved, moved_offset)] = sides;
+        let Ok([big, small]) = self.groups.get_disjoint_mut([kept, moved]) else { return };
+        // Where the small group starts, counted from the start of the big one.
+        let shift = kept_offset - moved_offset;
+        let (big_len, small_len) = (big.timelines.len() as i32, small.timelines.len() as i32);
+        let (start, end) = (shift.min(0), big_len.max(shift + small_len));
+        let wanted = (small.alignment.0, small.alignment.1 - shift);
+        let overlap = |at: i32| big.timelines[at as usize].conflicts(&small.timelines[(at - shift) as usize]);
+        if [big.bank, small.bank].iter().any(|bank| matches!(bank, Bank::Fixed(_)))
+            || end - start > big_len.max(small_len).max(MAX_SPAN as i32)
+            || (big.alignment.1 - wanted.1) % big.alignment.0.min(wanted.0) != 0
+            || (shift.max(0)..big_len.min(shift + small_len)).any(overlap)
+        {
+            return;
+        }
+
+        let (modulus, remainder) = if wanted.0 > big.alignment.0 { wanted } else { big.alignment };
+        big.alignment = (modulus, (remainder + start).rem_euclid(modulus));
+        if start < 0 {
+            big.timelines.insert_many(0, (start..0).map(|_| Timeline::default()));
+            big.members.iter().for_each(|&member| self.homes[member as usize].1 -= start);
+        }
+        big.timelines.resize((end - start) as usize, Timeline::default());
+        let own = &mut big.timelines[(shift - start) as usize..];
+        own.iter_mut().zip(small.timelines.drain(..)).for_each(|(own, other)| own.absorb(&other));
+        for member in small.members.drain(..) {
+            self.homes[member as usize] = (kept, self.homes[member as usize].1 + shift - start);
+            big.members.push(member);
+        }
+        big.copies.append(&mut small.copies);
+    }
+
+    fn assign(&mut self, group: usize, first: u16) {
+        let group = &mut self.groups[group];
+        group.first = Some(first);
+        if let Some(file) = group.bank.file() {
+            let registers = &mut self.files[file as usize][first.into()..];
+            registers.iter_mut().zip(&group.timelines).for_each(|(register, own)| register.absorb(own));
+        }
+    }
+
+    fn try_assign(&mut self, at: usize, first: i32) -> bool {
+        let group = &self.groups[at];
+        let (Some(file), Ok(first)) = (group.bank.file(), u16::try_from(first)) else { return false };
+        let is_free = |(number, own): (u16, &Timeline)| {
+            let register = self.files[file as usize].get(usize::from(number));
+            !abi::is_preserved(file, number) && register.is_some_and(|register| !register.conflicts(own))
+        };
+        let fits =
+            i32::from(first) % group.alignment.0 == group.alignment.1 && (first..).zip(&group.timelines).all(is_free);
+        if fits {
+            self.assign(at, first);
+        }
+        fits
+    }
+
+    /// Puts `register` where `other` is, if it has no place yet and that one is free.
+    fn follow(&mut self, register: Virtual, other: Virtual) -> bool {
+        let ((group, offset), (other, other_offset)) = (self.home(register), self.home(other));
+        match (self.groups[group].first, self.groups[other].first) {
+            (None, Some(first)) => self.try_assign(group, i32::from(first) + other_offset - offset),
+            _ => false,
+        }
+    }
+
+    fn place(&mut self, group: usize) -> Result<(), OutOfRegisters> {
+        for copy in std::mem::take(&mut self.groups[group].copies) {
+            let [a, b] = self.copies[copy as usize];
+            if if self.home(a).0 == group { self.follow(a, b) } else { self.follow(b, a) } {
+                return Ok(());
+            }
+        }
+        let bank = self.groups[group].bank;
+        let file = bank.file().unwrap_or(File::Scalar);
+        let preferred = (bank == Bank::Mask).then_some(Register::VCC.first.into());
+        let mut candidates = preferred.into_iter().chain(0..self.files[file as usize].len() as i32);
+        if candidates.any(|first| self.try_assign(group, first)) { Ok(()) } else { Err(OutOfRegisters(file)) }
+    }
+}

@@ -1,0 +1,80 @@
+//! Making room for what instructions demand of particular registers: SCC, VCC and tied operands.
+
+use hashbrown::HashMap;
+
+use super::code::{Action, Argument, Bank, Code, Op, Virtual};
+use crate::target::{Part, Register};
+
+/// Runs the instruction that set SCC again wherever another has overwritten it before its use.
+pub fn recompute_scc(code: &mut Code) {
+    let is_scc = |code: &Code, register: &Virtual| code.bank(*register) == Bank::Scc;
+    if !code.blocks.iter().flat_map(|block| &block.ops).flat_map(Op::reads).any(|read| is_scc(code, &read)) {
+        return;
+    }
+    let mut writers: HashMap<Virtual, Op<Virtual>> = HashMap::new();
+    for at in 0..code.blocks.len() {
+        let (mut ops, mut current) = (Vec::new(), None);
+        for op in std::mem::take(&mut code.blocks[at].ops) {
+            // A writer may itself read SCC, as in a chain of carries.
+            let lost = |op: &Op<Virtual>| op.reads().find(|read| is_scc(code, read) && current != Some(*read));
+            let again = std::iter::successors(lost(&op).map(|scc| &writers[&scc]), |writer| {
+                lost(writer).map(|scc| &writers[&scc])
+            });
+            for mut writer in again.cloned().collect::<Vec<_>>().into_iter().rev() {
+                for result in &mut writer.results {
+                    match code.bank(*result) {
+                        Bank::Scc => current = Some(*result),
+                        bank => *result = code.new_tuple(bank, result.count),
+                    }
+                }
+                ops.push(writer);
+            }
+            if let Some(&scc) = op.results.iter().find(|result| is_scc(code, result)) {
+                current = Some(scc);
+                writers.insert(scc, op.clone());
+            }
+            ops.push(op);
+        }
+        code.blocks[at].ops = ops;
+    }
+}
+
+/// Gives each operand or result that must be in VCC, or in the destination, a short-lived register of its own and a
+/// copy. The allocator removes the copy where it can.
+pub fn copy_to_required_registers(code: &mut Code) {
+    for at in 0..code.blocks.len() {
+        let old = std::mem::take(&mut code.blocks[at].ops);
+        let mut ops = Vec::with_capacity(old.len() + old.len() / 4);
+        for mut op in old {
+            let mut after = None;
+            if let Action::Compute { instruction, encoding, destination } = op.action {
+                if instruction.needs_vcc(encoding) {
+                    for ((operand, _), _) in
+                        op.operands.iter_mut().zip(&instruction.operands).filter(|(_, port)| port.is_bit())
+                    {
+                        ops.extend(redirect(operand, code.new_fixed(Register::VCC)));
+                    }
+                    for (result, _) in op.results.iter_mut().zip(&instruction.results).filter(|(_, port)| port.is_bit())
+                    {
+                        let vcc = code.new_fixed(Register::VCC);
+                        after = Some(Op::copy(std::mem::replace(result, vcc), vcc));
+                    }
+                }
+                if let Some((kept, _)) = op.operands.last_mut().filter(|_| destination != Part::Whole) {
+                    ops.extend(redirect(kept, op.results[0]));
+                }
+            }
+            ops.push(op);
+            ops.extend(after);
+        }
+        code.blocks[at].ops = ops;
+    }
+}
+
+/// Makes an operand read `to`, and returns the copy that fills it.
+fn redirect(operand: &mut Argument<Virtual>, to: Virtual) -> Option<Op<Virtual>> {
+    match std::mem::replace(operand, Argument::Register(to)) {
+        Argument::Register(from) => Some(Op::copy(to, from)),
+        Argument::Inline(_) | Argument::Literal(_) => unreachable!("masks and kept bits are in registers"),
+    }
+}

@@ -1,0 +1,400 @@
+//! The e-graph and the driver that applies rules to it.
+//!
+//! A node is rewritten as it is inserted, and so is each node of a right side before its user is built. Operands have
+//! thus settled when a pattern looks into them, and most nodes are visited once. What is left, the users of classes
+//! that changed later, is visited again in a few rounds.
+
+use egg::{Id, Language};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::analysis::{Class, ClassAnalysis, Graph, class_of};
+use super::node::{Head, Node};
+use super::{Flow, Leaf, LeafId, Place, Point};
+use crate::facts::Facts;
+use crate::ops::{Bits, Exactness, FloatMode, Op, Operation, Type};
+use crate::rules::{self, CONSTANT, Effect, OpSet, Rule, RuleSet, Stage, Subject};
+use crate::target::{Isa, Processor};
+use crate::term::{Bindings, Builder, InstId, Kind, TermId};
+
+/// How many rewrites may be in progress at once. Deeper nodes wait in a queue, so the stack stays small.
+const MAX_NESTING: u32 = 16;
+
+/// How far to search. Limits count nodes, never time, so the output is the same on every run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Effort {
+    /// What other rules may add, in nodes and applications, for each node of the input and of its default lowering.
+    pub nodes_per_node: u32,
+    /// How often the users of changed classes are visited again.
+    pub rounds: u32,
+}
+
+/// The size that an e-graph reached.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Statistics {
+    /// The nodes, machine instructions included.
+    pub nodes: usize,
+    /// The classes.
+    pub classes: usize,
+    /// Whether a rule was passed over for want of budget.
+    pub budget_ran_out: bool,
+}
+
+/// A rule that fired on a loose operation.
+pub(super) struct Application<'r> {
+    pub rule: &'r Rule,
+    pub node: Node,
+    /// The classes of the variables and of the right side's terms.
+    pub bindings: Bindings<Id>,
+    /// The class of the operation, unless it was replaced.
+    pub class: Option<Id>,
+    pub result: Id,
+}
+
+/// An e-graph that rewrites what is put into it.
+pub struct Saturator<'r> {
+    pub(super) graph: Graph,
+    pub(super) processor: &'static Processor,
+    pub(super) applications: Vec<Application<'r>>,
+    /// Whether every leaf is an argument, so that every node can be computed anywhere.
+    pub(super) straight_line: bool,
+    rules: &'r RuleSet,
+    effort: Effort,
+    constants: Vec<Bits>,
+    constant_classes: HashMap<Bits, Id>,
+    budget: i64,
+    budget_ran_out: bool,
+    /// How many rewrites are in progress, and how many of them are not defaults.
+    nesting: u32,
+    optional_nesting: u32,
+    /// Nodes that were inserted too deep to be rewritten at once, and whether the budget pays for them.
+    deferred: Vec<(Id, bool)>,
+}
+
+impl<'r> Saturator<'r> {
+    pub(super) fn new(
+        rules: &'r RuleSet,
+        processor: &'static Processor,
+        effort: Effort,
+        mode: FloatMode,
+        flow: Flow,
+    ) -> Self {
+        Self {
+            graph: Graph::new(ClassAnalysis { mode, flow, prepared: None, changed: Vec::new() }),
+            processor,
+            applications: Vec::new(),
+            straight_line: true,
+            rules,
+            effort,
+            constants: Vec::new(),
+            constant_classes: HashMap::new(),
+            budget: 0,
+            budget_ran_out: false,
+            nesting: 0,
+            optional_nesting: 0,
+            deferred: Vec::new(),
+        }
+    }
+
+    pub(super) fn class(&self, id: Id) -> &Class {
+        &self.graph[id].data
+    }
+
+    pub(super) fn leaf(&mut self, id: LeafId, leaf: &Leaf) -> Id {
+        self.straight_line &= leaf.point == Point::default();
+        let (facts, uniform) = (Facts::unknown(leaf.width), leaf.place == Place::Sgpr);
+        self.insert(
+            Node::new(Head::Leaf(id), &[]),
+            Class { facts, constant: None, ops: 0, uniform, earliest: leaf.point },
+        )
+    }
+
+    /// Adds facts that are true of a class wherever it is available.
+    pub(super) fn assume(&mut self, id: Id, facts: &Facts) {
+        let class = *self.class(id);
+        let facts = class.facts.meet(facts);
+        if facts != class.facts {
+            self.graph.set_analysis_data(id, Class { facts, ..class });
+        }
+    }
+
+    /// Finishes rewriting, and adds the machine instructions.
+    pub(super) fn saturate(&mut self) -> Statistics {
+        self.rewrite_deferred();
+        for _ in 0..self.effort.rounds {
+            self.graph.rebuild();
+            if !self.revisit_changed() {
+                break;
+            }
+            self.rewrite_deferred();
+        }
+        let mut next = 0;
+        while next < self.graph.nodes().len() {
+            self.visit(next.into(), &[Stage::Select]);
+            self.rewrite_deferred();
+            next += 1;
+        }
+        let (nodes, classes) = (self.graph.total_number_of_nodes(), self.graph.number_of_classes());
+        Statistics { nodes, classes, budget_ran_out: self.budget_ran_out }
+    }
+
+    fn rewrite_deferred(&mut self) {
+        while let Some((id, optional)) = self.deferred.pop() {
+            self.optional_nesting += u32::from(optional);
+            self.visit(id, &[Stage::Replace, Stage::Rewrite]);
+            self.optional_nesting -= u32::from(optional);
+        }
+    }
+
+    /// Tries the rules again on the users of changed classes. Returns whether there were any.
+    fn revisit_changed(&mut self) -> bool {
+        let mut changed = std::mem::take(&mut self.graph.analysis.changed);
+        changed.iter_mut().for_each(|id| *id = self.graph.find(*id));
+        changed.sort_unstable();
+        changed.dedup();
+        let mut users: Vec<Id> = changed.iter().flat_map(|&id| self.graph[id].parents()).collect();
+        users.sort_unstable();
+        users.dedup();
+        for id in changed.into_iter().chain(users.iter().copied()) {
+            if let (None, Some(bits)) = (self.class(id).constant, self.class(id).facts.value()) {
+                let constant = self.constant(bits);
+                self.graph.union(constant, id);
+            }
+        }
+        users.iter().for_each(|&id| self.visit(id, &[Stage::Replace, Stage::Rewrite]));
+        !users.is_empty()
+    }
+
+    /// Tries rules on the node that was inserted as `id`.
+    fn visit(&mut self, id: Id, stages: &[Stage]) {
+        let mut node = *self.graph.id_to_node(id);
+        let Head::Op(operation) = node.head else { return };
+        if self.class(id).constant.is_some() {
+            return;
+        }
+        node.update_children(|operand| self.graph.find(operand));
+        if let Some(constant) = self.fold(operation, node.children()) {
+            self.graph.union(constant, id);
+            return;
+        }
+        let below = node.children().iter().fold(0, |all, &operand| all | self.class(operand).ops);
+        for &stage in stages {
+            if let Some(replacement) = self.apply_rules(stage, &node, below, Some(id)) {
+                self.graph.union(replacement, id);
+                return;
+            }
+        }
+    }
+
+    fn fold(&mut self, operation: Operation, operands: &[Id]) -> Option<Id> {
+        if operation.op.exactness() == Exactness::Approximate {
+            return None;
+        }
+        let values: SmallVec<[Bits; Op::MAX_OPERANDS]> =
+            operands.iter().map(|&operand| self.as_constant(operand).cloned()).collect::<Option<_>>()?;
+        Some(self.constant(operation.eval(&values, &self.graph.analysis.mode.into())))
+    }
+
+    fn insert(&mut self, node: Node, class: Class) -> Id {
+        self.budget += if self.optional_nesting == 0 { self.effort.nodes_per_node.into() } else { -1 };
+        self.graph.analysis.prepared = Some(class);
+        let id = self.graph.add(node);
+        self.graph.analysis.prepared = None;
+        id
+    }
+
+    /// Applies one stage's rules to a node, whose class is `class` if it has been inserted.
+    /// Returns its replacement if a rule of [`Stage::Replace`] fired.
+    fn apply_rules(&mut self, stage: Stage, node: &Node, below: OpSet, class: Option<Id>) -> Option<Id> {
+        let Head::Op(operation) = node.head else { return None };
+        let subject = Subject { operation, operands: node.children(), below };
+        let uniform = stage != Stage::Select || class.is_some_and(|class| self.class(class).uniform);
+        let mut found = Vec::new();
+        for rule in self.rules.for_op(operation.op, stage) {
+            if !rule.may_match(&subject) || rule.scalar && !uniform || !self.processor.features.contains(rule.needs) {
+                continue;
+            }
+            if !rule.default && self.budget <= 0 {
+                self.budget_ran_out = true;
+                continue;
+            }
+            rule.matches(&subject, self, &mut found);
+            for bindings in found.drain(..) {
+                let result = self.apply(rule, bindings, node, class);
+                if stage == Stage::Replace && result.is_some() {
+                    return result;
+                }
+            }
+        }
+        None
+    }
+
+    fn apply(&mut self, rule: &'r Rule, mut bindings: Bindings<Id>, node: &Node, class: Option<Id>) -> Option<Id> {
+        let Head::Op(operation) = node.head else { return None };
+        let optional = u32::from(!rule.default);
+        self.budget -= i64::from(optional);
+        (self.nesting, self.optional_nesting) = (self.nesting + 1, self.optional_nesting + optional);
+        let result = match (rule.stage(), class) {
+            (Stage::Select, Some(class)) => self.select(rule, &mut bindings, class),
+            _ => rule.terms.build(rule.right, &mut bindings, self),
+        };
+        (self.nesting, self.optional_nesting) = (self.nesting - 1, self.optional_nesting - optional);
+
+        let result = result.filter(|&result| self.width(result) == operation.result_bits())?;
+        if let (Stage::Rewrite, Effect::Equate, Some(class)) = (rule.stage(), rule.effect, class) {
+            self.graph.union(class, result);
+        }
+        if operation.op.is_loose() && rule.stage() != Stage::Select {
+            self.applications.push(Application { rule, node: *node, bindings, class, result });
+        }
+        Some(result)
+    }
+
+    /// Puts the instruction that is a rule's right side into a class.
+    fn select(&mut self, rule: &Rule, bindings: &mut Bindings<Id>, class: Id) -> Option<Id> {
+        self.attach(rule, rule.right, bindings, class)?;
+        if let Some((meaning, result)) = rule.also {
+            let other = rule.terms.build(meaning, bindings, self)?;
+            self.attach(rule, result, bindings, other);
+        }
+        Some(class)
+    }
+
+    /// No pattern looks for machine instructions and nothing is rebuilt after selection, so the node goes straight
+    /// into the class, which spares making a class for it and merging the two.
+    fn attach(&mut self, rule: &Rule, term: TermId, bindings: &mut Bindings<Id>, class: Id) -> Option<()> {
+        let Kind::Inst { id, result } = rule.terms[term].kind else { return None };
+        let operands = rule.terms[term].operands.iter().map(|&operand| rule.terms.build(operand, bindings, self));
+        let operands: SmallVec<[Id; Op::MAX_OPERANDS]> = operands.collect::<Option<_>>()?;
+        let node = self.machine_node(id, result, self.width(class), &operands)?;
+        let nodes = &mut self.graph[class].nodes;
+        if !nodes.contains(&node) {
+            nodes.push(node);
+        }
+        Some(())
+    }
+
+    /// The node for one result of an instruction. Operands are cut to the bits that it reads.
+    fn machine_node(&mut self, id: InstId, result: u8, width: u32, operands: &[Id]) -> Option<Node> {
+        let instruction = &Isa::get()[id];
+        if width > instruction.results[usize::from(result)].ty.bits() {
+            return None;
+        }
+        let mut node = Node::new(Head::Instruction { id, width }, operands);
+        for (operand, port) in node.children_mut().iter_mut().zip(&instruction.operands) {
+            *operand = match self.width(*operand) {
+                found if found > port.ty.bits() => self.slice(*operand, 0, port.ty.bits()),
+                found if found.div_ceil(32) < port.registers().into() => return None,
+                _ => self.graph.find(*operand),
+            };
+        }
+        if instruction.swapped == Some(id) {
+            node.children_mut()[..2].sort_unstable();
+        }
+        if instruction.usable_results == 1 {
+            return Some(node);
+        }
+        node.head = Head::Instruction { id, width: instruction.results[0].ty.bits() };
+        let both = self.add_machine_node(node);
+        Some(Node::new(Head::Result { index: result, width }, &[both]))
+    }
+
+    fn add_machine_node(&mut self, node: Node) -> Id {
+        self.graph.lookup(node).unwrap_or_else(|| self.insert(node, class_of(&self.graph, &node).0))
+    }
+
+    /// Adds a core operation on operands that it accepts, and returns its class.
+    pub(super) fn add(&mut self, operation: Operation, operands: &[Id]) -> Id {
+        if let Some(constant) = self.fold(operation, operands) {
+            return constant;
+        }
+        let mut node = Node::new(Head::Op(operation), operands);
+        node.update_children(|operand| self.graph.find(operand));
+        if operation.op.commutes() {
+            node.children_mut()[..2].sort_unstable();
+        }
+        if let Some(known) = self.graph.lookup(node) {
+            return known;
+        }
+        let (class, below) = class_of(&self.graph, &node);
+        if let Some(bits) = class.facts.value() {
+            return self.constant(bits);
+        }
+        if self.nesting >= MAX_NESTING {
+            let id = self.insert(node, class);
+            self.deferred.push((id, self.optional_nesting > 0));
+            return id;
+        }
+        if let Some(replacement) = self.apply_rules(Stage::Replace, &node, below, None) {
+            self.assume(replacement, &class.facts);
+            return replacement;
+        }
+        let id = self.insert(node, class);
+        self.apply_rules(Stage::Rewrite, &node, below, Some(id));
+        id
+    }
+
+    /// Adds `width` bits of a value from bit `at`.
+    pub(super) fn slice(&mut self, value: Id, at: u32, width: u32) -> Id {
+        match width == self.width(value) {
+            true => value,
+            false => self.add(Operation { op: Op::Slice, ty: Type::scalar(width), parameter: at }, &[value]),
+        }
+    }
+}
+
+impl Builder for Saturator<'_> {
+    type Value = Id;
+
+    fn width(&self, value: Id) -> u32 {
+        self.class(value).facts.width()
+    }
+
+    fn as_constant(&self, value: Id) -> Option<&Bits> {
+        self.class(value).constant.map(|at| &self.constants[at as usize])
+    }
+
+    fn constant(&mut self, bits: Bits) -> Id {
+        if let Some(&known) = self.constant_classes.get(&bits) {
+            return known;
+        }
+        let (at, facts) = (self.constants.len() as u32, Facts::constant(&bits));
+        let class = Class { facts, constant: Some(at), ops: CONSTANT, uniform: true, earliest: Point::default() };
+        let id = self.insert(Node::new(Head::Constant(at), &[]), class);
+        self.constants.push(bits.clone());
+        self.constant_classes.insert(bits, id);
+        id
+    }
+
+    fn operation(&mut self, operation: Operation, operands: &[Id]) -> Option<Id> {
+        Some(self.add(operation, operands))
+    }
+
+    fn instruction(&mut self, id: InstId, result: u8, width: u32, operands: &[Id]) -> Option<Id> {
+        let node = self.machine_node(id, result, width, operands)?;
+        Some(self.add_machine_node(node))
+    }
+}
+
+impl rules::Graph for Saturator<'_> {
+    fn nodes(&self, class: Id) -> impl Iterator<Item = (Operation, &[Id])> {
+        let class = &self.graph[class];
+        let nodes = if class.data.constant.is_some() { &[] } else { &class.nodes[..] };
+        nodes.iter().filter_map(|node| match node.head {
+            Head::Op(operation) => Some((operation, node.children())),
+            _ => None,
+        })
+    }
+
+    fn canonical(&self, class: Id) -> Id {
+        self.graph.find(class)
+    }
+
+    fn facts(&self, class: Id) -> &Facts {
+        &self.class(class).facts
+    }
+
+    fn mode(&self) -> FloatMode {
+        self.graph.analysis.mode
+    }
+}

@@ -1,0 +1,121 @@
+//! Lifting: a function's IR becomes a skeleton and an e-graph.
+
+mod control;
+mod interface;
+mod memory;
+mod values;
+
+use egg::Id;
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::skeleton::Use;
+use super::{Block, Effort, Flow, Leaf, LeafId, Place, Point, Saturator, Skeleton, Statistics, UseId};
+use crate::ir::{Function, InstId, Module, Op};
+use crate::ops::Operation;
+use crate::rules::RuleSet;
+use crate::source::Fault;
+use crate::target::abi::Interface;
+use crate::target::{Processor, Register};
+
+/// The classes of a value's scalars and vectors.
+type Fields = SmallVec<[Id; 2]>;
+
+/// A function as a skeleton and an e-graph.
+pub struct Lifted<'a> {
+    /// What has a position.
+    pub skeleton: Skeleton,
+    pub(super) graph: Saturator<'a>,
+    pub(super) module: &'a Module,
+    pub(super) function: &'a Function,
+    /// The result of each instruction.
+    pub(super) values: Vec<Fields>,
+    /// The instructions that are loose operations, with their operands.
+    pub(super) loose: Vec<(InstId, Operation, SmallVec<[Id; 3]>)>,
+    interface: Interface,
+    arguments: Vec<Fields>,
+    /// The values that have left their loops, by the block where they are picked up.
+    escaped: HashMap<(InstId, usize), Fields>,
+    /// Where lifting has got to.
+    point: Point,
+}
+
+impl<'a> Lifted<'a> {
+    /// Lifts a function, applying rules as it goes. The fault names a construct that is not compiled yet.
+    pub fn new(
+        module: &'a Module,
+        function: &'a Function,
+        rules: &'a RuleSet,
+        processor: &'static Processor,
+        effort: Effort,
+    ) -> Result<Self, Fault> {
+        let interface = Interface::of(module, function)?;
+        let flow = Flow::new(function)?;
+        let blocks = vec![Block::default(); flow.blocks.len()];
+        let mut lifted = Self {
+            graph: Saturator::new(rules, processor, effort, interface.mode, flow.clone()),
+            skeleton: Skeleton { flow, blocks, leaves: Vec::new(), results: Vec::new(), uses: Vec::new() },
+            module,
+            function,
+            values: vec![Fields::new(); function.instructions.len()],
+            loose: Vec::new(),
+            interface,
+            arguments: Vec::new(),
+            escaped: HashMap::new(),
+            point: Point::default(),
+        };
+        lifted.lift_arguments();
+        lifted.lift_blocks()?;
+        Ok(lifted)
+    }
+
+    /// Applies the rules that are still due, and selects instructions.
+    pub fn saturate(&mut self) -> Statistics {
+        self.graph.saturate()
+    }
+
+    fn lift_instruction(&mut self, id: InstId) -> Result<(), Fault> {
+        let instruction = &self.function[id];
+        let lifted = match &instruction.op {
+            Op::Load(access) => self.load(instruction, access),
+            Op::Store(access) => self.store(instruction, access),
+            _ => self.compute(id, instruction),
+        };
+        self.values[id.index()] = lifted.map_err(|cause| instruction.span.fault(cause))?;
+        Ok(())
+    }
+
+    fn block(&self) -> usize {
+        self.point.block as usize
+    }
+
+    fn new_leaf(&mut self, place: Place, width: u32, point: Point, argument: Option<Register>) -> (LeafId, Id) {
+        let (id, leaf) = (self.skeleton.leaves.len() as LeafId, Leaf { place, width, point, argument });
+        let class = self.graph.leaf(id, &leaf);
+        self.skeleton.leaves.push(leaf);
+        (id, class)
+    }
+
+    fn new_use(&mut self, class: Id, place: Place) -> UseId {
+        self.skeleton.uses.push(Use { class, place, address: false });
+        self.skeleton.uses.len() - 1
+    }
+}
+
+impl Lifted<'_> {
+    /// An instruction as errors name it: `frem` on `float`.
+    pub(super) fn describe(&self, id: InstId) -> String {
+        let (module, instruction) = (self.module, &self.function[id]);
+        match (module.callee(instruction), instruction.call()) {
+            (Some(callee), _) => format!("a call of `@{}`", callee.name().escape_debug()),
+            (None, Some(_)) => "an indirect call or inline assembly".to_owned(),
+            (None, None) => match instruction.operands.first().filter(|_| !instruction.op.is_terminator()) {
+                Some(&first) => {
+                    let ty = module.display_type(module.type_of(self.function, first));
+                    format!("`{}` on `{ty}`", instruction.op.name())
+                }
+                None => format!("`{}`", instruction.op.name()),
+            },
+        }
+    }
+}

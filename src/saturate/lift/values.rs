@@ -1,0 +1,201 @@
+//! Lifting operands, and the instructions that only compute.
+//!
+//! Where LLVM leaves a result poison or undefined and no loose operation keeps that freedom, one value is taken here:
+//! flags are dropped, `undef` is zero and `freeze` does nothing.
+
+use egg::Id;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Fields, Lifted};
+use crate::ir::{self, CastOp, ConstantId, ConstantKind, Input, InstId, Instruction, TypeId, Value};
+use crate::ops::{Bits, Op, Operation, Type};
+use crate::target::Isa;
+use crate::term::Builder;
+
+/// Intrinsics that only inform other passes.
+const HINTS: [&str; 4] = ["assume", "donothing", "sideeffect", "experimental.noalias.scope.decl"];
+
+impl Lifted<'_> {
+    /// The classes of an operand, as seen from the block being lifted.
+    pub(super) fn operand(&mut self, value: Value) -> Result<Fields, String> {
+        match value {
+            Value::Argument(index) => Ok(self.arguments[index as usize].clone()),
+            Value::Instruction(id) => Ok(self.result_in(id, self.block())),
+            Value::Constant(id) => {
+                Ok(self.constant_fields(id)?.into_iter().map(|bits| self.graph.constant(bits)).collect())
+            }
+        }
+    }
+
+    /// The class of an operand that is a scalar or a vector.
+    pub(super) fn single(&mut self, value: Value) -> Result<Id, String> {
+        self.module.shape(self.module.type_of(self.function, value))?;
+        Ok(self.operand(value)?[0])
+    }
+
+    fn constant_fields(&self, id: ConstantId) -> Result<SmallVec<[Bits; 1]>, String> {
+        let (module, constant) = (self.module, &self.module[id]);
+        if let ConstantKind::Int(bits) | ConstantKind::Float(bits) = &constant.kind {
+            return module.shape(constant.ty).map(|_| smallvec![bits.clone()]);
+        }
+        let fields = module.fields(constant.ty)?;
+        Ok(match &constant.kind {
+            ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => {
+                fields.iter().map(|ty| Bits::zero(ty.bits())).collect()
+            }
+            ConstantKind::Splat(lane) => smallvec![self.constant_fields(*lane)?[0].splat(fields[0].lanes())],
+            ConstantKind::Bytes(bytes) => bytes.iter().map(|&byte| Bits::new(8, byte.into())).collect(),
+            ConstantKind::Aggregate(members) => {
+                let members =
+                    members.iter().map(|&member| self.constant_fields(member)).collect::<Result<Vec<_>, _>>()?;
+                let members = members.into_iter().flatten();
+                if module.types().shape(constant.ty).is_some() {
+                    smallvec![Bits::join(members)]
+                } else {
+                    members.collect()
+                }
+            }
+            ConstantKind::Expression(_) => return Err("a constant expression".to_owned()),
+            _ => return Err("the address of a global".to_owned()),
+        })
+    }
+
+    /// Adds an operation on scalars whose own width is that of `typed`.
+    pub(super) fn apply(&mut self, op: Op, typed: Id, operands: &[Id]) -> Id {
+        self.graph.add(Operation::new(op, Type::scalar(self.graph.width(typed))), operands)
+    }
+
+    /// Extends with `extension`, or truncates.
+    pub(super) fn resize(&mut self, extension: Op, value: Id, width: u32) -> Id {
+        match self.graph.width(value) < width {
+            true => self.graph.add(Operation::new(extension, Type::scalar(width)), &[value]),
+            false => self.graph.slice(value, 0, width),
+        }
+    }
+
+    /// The parts side by side, halved where the rules split vectors.
+    pub(super) fn join(&mut self, parts: &[Id]) -> Id {
+        if let &[only] = parts {
+            return only;
+        }
+        let (low, high) = parts.split_at(parts.len().next_power_of_two() / 2);
+        let halves = [self.join(low), self.join(high)];
+        let width = halves.iter().map(|&half| self.graph.width(half)).sum();
+        self.graph.add(Operation::new(Op::Concat, Type::scalar(width)), &halves)
+    }
+
+    fn lanes(&mut self, vector: Value) -> Result<Vec<Id>, String> {
+        let (ty, whole) = (self.module.shape(self.module.type_of(self.function, vector))?, self.single(vector)?);
+        Ok((0..ty.lanes()).map(|lane| self.graph.slice(whole, lane * ty.width(), ty.width())).collect())
+    }
+
+    /// `chosen` where `index` is `lane`, and `other` elsewhere.
+    fn select_lane(&mut self, index: Id, lane: usize, chosen: Id, other: Id) -> Id {
+        let lane = self.graph.constant(Bits::new(32, lane as u128));
+        let here = self.apply(Op::Eq, index, &[index, lane]);
+        match self.graph.as_constant(here) {
+            Some(here) if here.is_zero() => other,
+            Some(_) => chosen,
+            None => self.apply(Op::Select, chosen, &[here, chosen, other]),
+        }
+    }
+
+    fn lane_index(&mut self, index: Value) -> Result<Id, String> {
+        let index = self.single(index)?;
+        Ok(self.resize(Op::Zext, index, 32))
+    }
+
+    pub(super) fn compute(&mut self, id: InstId, instruction: &Instruction) -> Result<Fields, String> {
+        if let Some(meaning) = self.module.meaning(self.function, instruction) {
+            let mut operands = SmallVec::<[Id; 3]>::new();
+            for input in meaning.inputs {
+                operands.push(match input {
+                    Input::Value(value) => self.operand(value)?[0],
+                    Input::Constant(bits) => self.graph.constant(bits),
+                });
+            }
+            let class = self.graph.add(meaning.operation, &operands);
+            if meaning.operation.op.is_loose() {
+                self.loose.push((id, meaning.operation, operands));
+            }
+            return Ok(smallvec![class]);
+        }
+        let operands = &instruction.operands;
+        let class = match &instruction.op {
+            ir::Op::Freeze => return self.operand(operands[0]),
+            ir::Op::Select => {
+                let (pick, a, b) = (self.single(operands[0])?, self.operand(operands[1])?, self.operand(operands[2])?);
+                return Ok(a.into_iter().zip(b).map(|(a, b)| self.apply(Op::Select, a, &[pick, a, b])).collect());
+            }
+            ir::Op::ExtractValue(path) => {
+                let first = self.module.first_field(self.module.type_of(self.function, operands[0]), path)?;
+                return Ok(self.operand(operands[0])?[first..][..self.module.fields(instruction.ty)?.len()].into());
+            }
+            ir::Op::InsertValue(path) => {
+                let (mut fields, member) = (self.operand(operands[0])?, self.operand(operands[1])?);
+                fields[self.module.first_field(instruction.ty, path)?..][..member.len()].copy_from_slice(&member);
+                return Ok(fields);
+            }
+            ir::Op::Cast(CastOp::Bitcast) => {
+                self.module.shape(instruction.ty).and_then(|_| self.single(operands[0]))?
+            }
+            ir::Op::Cast(CastOp::PtrToInt | CastOp::IntToPtr) => {
+                let width = self.module.shape(instruction.ty)?.width();
+                let lanes: Vec<Id> =
+                    self.lanes(operands[0])?.into_iter().map(|l| self.resize(Op::Zext, l, width)).collect();
+                self.join(&lanes)
+            }
+            ir::Op::ExtractElement => self.extract_element(operands[0], operands[1], instruction.ty)?,
+            ir::Op::InsertElement => {
+                let (mut lanes, new, index) =
+                    (self.lanes(operands[0])?, self.single(operands[1])?, self.lane_index(operands[2])?);
+                lanes.iter_mut().enumerate().for_each(|(at, lane)| *lane = self.select_lane(index, at, new, *lane));
+                self.join(&lanes)
+            }
+            ir::Op::ShuffleVector => {
+                self.module.shape(instruction.ty)?;
+                let sources = [self.lanes(operands[0])?, self.lanes(operands[1])?].concat();
+                // A poison lane takes what is likeliest to be in place already.
+                let mask = self.module.shuffle_mask(instruction).enumerate();
+                let lanes: Vec<Id> =
+                    mask.map(|(at, from)| sources[from.map_or(at % sources.len(), |n| n as usize)]).collect();
+                self.join(&lanes)
+            }
+            ir::Op::GetElementPtr(ty) if self.module.types().shape(instruction.ty).is_none() => {
+                self.address(instruction, *ty)?
+            }
+            ir::Op::Call(_) => return self.call(instruction).unwrap_or_else(|| Err(self.describe(id))),
+            _ => return Err(self.describe(id)),
+        };
+        Ok(smallvec![class])
+    }
+
+    fn extract_element(&mut self, vector: Value, index: Value, ty: TypeId) -> Result<Id, String> {
+        let (whole, index, width) = (self.single(vector)?, self.lane_index(index)?, self.module.shape(ty)?.width());
+        if let Some(lane) = self.graph.as_constant(index) {
+            let lane = lane.low_u64() as u32 % (self.graph.width(whole) / width);
+            return Ok(self.graph.slice(whole, lane * width, width));
+        }
+        let lanes = self.lanes(vector)?;
+        Ok(lanes
+            .iter()
+            .enumerate()
+            .skip(1)
+            .fold(lanes[0], |other, (at, &lane)| self.select_lane(index, at, lane, other)))
+    }
+
+    /// A call of an intrinsic that is no core operation, if it is one that is compiled.
+    fn call(&mut self, call: &Instruction) -> Option<Result<Fields, String>> {
+        let name = self.module.intrinsic(call)?;
+        if call.ty == TypeId::VOID && (HINTS.contains(&name) || name.starts_with("dbg.")) {
+            return Some(Ok(Fields::new()));
+        }
+        let ty = self.module.shape(call.ty).ok().filter(|ty| ty.lanes() == 1)?;
+        let instruction = Isa::get().for_intrinsic(name, ty.bits()).filter(|found| self.graph.processor.has(found))?;
+        match call.arguments().iter().map(|&argument| self.single(argument)).collect::<Result<Vec<_>, _>>() {
+            Ok(operands) if operands.len() != instruction.operands.len() => None,
+            Ok(operands) => Some(Ok(smallvec![self.graph.instruction(instruction.id, 0, ty.bits(), &operands)?])),
+            Err(cause) => Some(Err(cause)),
+        }
+    }
+}

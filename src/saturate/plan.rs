@@ -1,0 +1,109 @@
+//! The result of extraction: how each value is computed, with no positions or registers yet.
+
+use smallvec::SmallVec;
+
+use super::{LeafId, Point};
+use crate::ops::{Bits, Op, Type};
+use crate::target::{Encoded, Inline, Modifiers, Origin, Part, Port};
+
+/// Where a value is kept. A narrow value is in the low bits of its register, and the rest is unspecified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// VGPRs.
+    Vgpr,
+    /// SGPRs, for a value that is the same in all lanes.
+    Sgpr,
+    /// One bit for each lane, in SGPRs. The bits of inactive lanes are unspecified.
+    Mask,
+    /// The scalar condition code.
+    Scc,
+}
+
+/// A value's position in [`Plan::values`].
+pub type ValueId = usize;
+
+/// Where an operand comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supply {
+    /// The next of the value's inputs, from this register of it on.
+    Input(u16),
+    /// An inline constant.
+    Inline(Inline),
+    /// A literal.
+    Literal(u32),
+}
+
+/// An operand of a selected instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operand {
+    /// Where it comes from.
+    pub supply: Supply,
+    /// What is done to it.
+    pub modifiers: Modifiers,
+}
+
+/// An instruction with operands that its encoding takes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Selected {
+    /// The instruction and its encoding.
+    pub encoded: Encoded,
+    /// The operands, in the order of the assembly.
+    pub operands: SmallVec<[Operand; Op::MAX_OPERANDS]>,
+    /// The part of the register that it writes. If that is not all, the rest is the value's last input.
+    pub destination: Part,
+}
+
+/// How a value comes from its inputs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Definition {
+    /// The skeleton defines it.
+    Leaf(LeafId),
+    /// A constant in registers.
+    Constant(Bits),
+    /// An instruction's first result.
+    Instruction(Selected),
+    /// The second result of the instruction that is its input.
+    SecondResult,
+    /// The registers of its input from this one on.
+    View(u16),
+    /// The registers of one input, then those of the other.
+    Sequence,
+    /// Its input, moved from another place.
+    Copy,
+}
+
+/// One value in one place.
+#[derive(Clone, Debug)]
+pub struct Value {
+    /// How it is computed.
+    pub definition: Definition,
+    /// From which values. They come before it.
+    pub inputs: SmallVec<[ValueId; Op::MAX_OPERANDS]>,
+    /// Where it is.
+    pub place: Place,
+    /// How many bits.
+    pub width: u32,
+    /// The first point at which it can be computed.
+    pub earliest: Point,
+    /// Roughly its position in the source.
+    pub source_order: u32,
+}
+
+/// The instructions chosen for a function.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// The values that are needed, inputs first.
+    pub values: Vec<Value>,
+    /// For each use in the skeleton: its value, and for an address the offset to add.
+    pub uses: Vec<(ValueId, i32)>,
+    /// Which rule application refines each loose operation that is needed.
+    pub(super) refinements: Vec<usize>,
+}
+
+impl Definition {
+    /// Whether one `s_mov_b64` can make a constant.
+    pub fn moves_as_pair(bits: &Bits) -> bool {
+        let port = Port { ty: Type::scalar(64), float: false };
+        bits.width() == 64 && (Inline::find(bits, port).is_some() || Origin::literal(bits, port).is_some())
+    }
+}

@@ -1,0 +1,351 @@
+//! The extraction problem. Its classes are values in places, and its nodes the legal ways to get them there.
+
+use egg::{Id, Language};
+use extract::{ClassId, Cost, Problem, Selection};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::node::{Head, Node};
+use super::operands::{Form, Forms};
+use super::{Definition, Lifted, Operand, Place, Plan, Saturator, Selected, Value};
+use crate::ops::{Bits, Op, Operation};
+use crate::rules::{Effect, Graph};
+use crate::source::Fault;
+use crate::target::{Family, Instruction, Isa, Part, Source};
+use crate::term::Builder;
+
+/// One issue cycle. What is left over counts bytes, which break ties.
+const CYCLE: Cost = 1 << 10;
+/// The expected price of the copy that a fixed VCC or a tied operand sometimes needs.
+const LIKELY_COPY: Cost = CYCLE / 8;
+/// How much more work in a loop weighs, and the deepest nesting that counts.
+const TRIPS: Cost = 8;
+const MAX_DEPTH: u32 = 6;
+/// The offsets that a global memory instruction can add.
+const OFFSETS: std::ops::Range<i128> = -4096..4096;
+
+/// What a node of the problem stands for.
+enum Choice {
+    Define(Definition),
+    /// The refinement that an application offers.
+    Refine(usize),
+    /// A use in the skeleton, with an offset.
+    Use(i32),
+}
+
+impl Lifted<'_> {
+    /// Chooses the cheapest legal instructions. The fault names an instruction that no rule could select.
+    pub fn extract(&self) -> Result<Plan, Fault> {
+        let mut refinements: HashMap<Id, SmallVec<[usize; 2]>> = HashMap::new();
+        for (at, application) in self.graph.applications.iter().enumerate() {
+            let (Effect::Refine, Some(class)) = (application.rule.effect, application.class) else { continue };
+            let known = refinements.entry(self.graph.canonical(class)).or_default();
+            let result = |at: usize| self.graph.canonical(self.graph.applications[at].result);
+            if known.iter().all(|&other| result(other) != result(at)) {
+                known.push(at);
+            }
+        }
+        loop {
+            let mut builder = ProblemBuilder::new(&self.graph, &refinements);
+            let roots: Vec<ClassId> =
+                self.skeleton.uses.iter().map(|used| builder.root(used.class, used.place, used.address)).collect();
+            builder.expand();
+            let selection = extract::heuristic(&builder.problem).map_err(|infeasible| {
+                let is_stuck = |class: &Id| {
+                    let mut places =
+                        builder.by_class[usize::from(self.graph.canonical(*class))].iter().flatten().peekable();
+                    places.peek().is_some() && places.all(|&place| !infeasible.is_feasible(place))
+                };
+                match self.function.instruction_ids().find(|id| self.values[id.index()].iter().any(is_stuck)) {
+                    Some(id) => self.function[id].span.fault(self.describe(id)),
+                    None => self.function.symbol.span.fault("an operation that no rule selects"),
+                }
+            })?;
+            let plan = builder.plan(&selection, &roots);
+
+            // All uses of a loose operation must see one refinement, whichever places they want it in.
+            let mut first_choices = HashMap::new();
+            let class_of = |at: usize| self.graph.applications[at].class.map(|class| self.graph.canonical(class));
+            let clashes = plan.refinements.iter().filter(|&&at| *first_choices.entry(class_of(at)).or_insert(at) != at);
+            let clashes: Vec<usize> = clashes.copied().collect();
+            if clashes.is_empty() {
+                return Ok(plan);
+            }
+            for at in clashes {
+                refinements
+                    .extend(class_of(at).map(|class| (class, [first_choices[&Some(class)]].into_iter().collect())));
+            }
+        }
+    }
+}
+
+struct ProblemBuilder<'a> {
+    graph: &'a Saturator<'a>,
+    refinements: &'a HashMap<Id, SmallVec<[usize; 2]>>,
+    problem: Problem,
+    /// By class of the problem: the value and the place. The classes of the skeleton's uses have none.
+    wanted: Vec<Option<(Id, Place)>>,
+    /// By node of the problem.
+    choices: Vec<Choice>,
+    by_class: Vec<[Option<ClassId>; 4]>,
+    /// Constants that fill their registers alike are one value.
+    constants: HashMap<(Bits, Place), ClassId>,
+    /// The class being expanded, and what a cycle costs there.
+    current: Option<(ClassId, Cost)>,
+}
+
+impl<'a> ProblemBuilder<'a> {
+    fn new(graph: &'a Saturator<'a>, refinements: &'a HashMap<Id, SmallVec<[usize; 2]>>) -> Self {
+        let by_class = vec![[None; 4]; graph.graph.nodes().len()];
+        let (wanted, choices, constants) = (Vec::new(), Vec::with_capacity(2 * by_class.len()), HashMap::new());
+        Self { graph, refinements, problem: Problem::new(), wanted, choices, by_class, constants, current: None }
+    }
+
+    fn want(&mut self, class: Id, place: Place) -> ClassId {
+        let class = self.graph.canonical(class);
+        if let Some(known) = self.by_class[usize::from(class)][place as usize] {
+            return known;
+        }
+        let mut fresh = || {
+            self.wanted.push(Some((class, place)));
+            self.problem.add_class()
+        };
+        let id = match self.graph.as_constant(class) {
+            Some(bits) => *self.constants.entry((filled(bits), place)).or_insert_with(fresh),
+            None => fresh(),
+        };
+        *self.by_class[usize::from(class)][place as usize].insert(id)
+    }
+
+    fn offer(&mut self, choice: Choice, cycles: u32, extra: Cost, inputs: &[(Id, Place)]) {
+        let (class, cycle) = self.current.expect("a class is being expanded");
+        let inputs: SmallVec<[ClassId; 5]> = inputs.iter().map(|&(class, place)| self.want(class, place)).collect();
+        self.problem.add_node(class, Cost::from(cycles) * cycle + extra, &inputs);
+        self.choices.push(choice);
+    }
+
+    fn root(&mut self, class: Id, place: Place, address: bool) -> ClassId {
+        let (graph, root) = (self.graph, self.problem.add_class());
+        self.wanted.push(None);
+        self.problem.add_root(root);
+        self.current = Some((root, CYCLE));
+        self.offer(Choice::Use(0), 0, 0, &[(class, place)]);
+        for node in graph.timely_nodes(class).filter(|_| address) {
+            let (Head::Op(Operation { op: Op::Add, ty, .. }), &[a, b]) = (node.head, node.children()) else { continue };
+            for (base, offset) in [(a, b), (b, a)] {
+                let offset = graph.as_constant(offset).and_then(Bits::to_i128);
+                if let Some(offset) = offset.filter(|offset| ty.lanes() == 1 && OFFSETS.contains(offset)) {
+                    self.offer(Choice::Use(offset as i32), 0, 0, &[(base, place)]);
+                }
+            }
+        }
+        root
+    }
+
+    /// Adds the nodes of every class that is wanted, which may want more.
+    fn expand(&mut self) {
+        let mut next = 0;
+        while let Some(&wanted) = self.wanted.get(next) {
+            next += 1;
+            let Some((class, place)) = wanted else { continue };
+            let earliest = self.graph.class(class).earliest;
+            let Some(block) = self.graph.graph.analysis.flow.blocks.get(earliest.block as usize) else { continue };
+            self.current = Some((self.want(class, place), CYCLE * TRIPS.pow(block.depth.min(MAX_DEPTH))));
+            match self.graph.as_constant(class) {
+                Some(bits) => self.constant(bits, place),
+                None => self.value(class, place),
+            }
+        }
+    }
+
+    fn constant(&mut self, bits: &Bits, place: Place) {
+        let bits = filled(bits);
+        let moves = if place == Place::Sgpr && Definition::moves_as_pair(&bits) { 1 } else { bits.width() / 32 };
+        // Other things being equal, an SGPR is the register to spend.
+        let bytes = Cost::from(8 * moves) + Cost::from(place == Place::Vgpr);
+        self.offer(Choice::Define(Definition::Constant(bits)), moves, bytes, &[]);
+    }
+
+    fn value(&mut self, class: Id, place: Place) {
+        let graph = self.graph;
+        let (width, uniform) = (graph.width(class), graph.class(class).uniform);
+        let mut two_results = false;
+        for node in graph.timely_nodes(class) {
+            match node.head {
+                Head::Leaf(leaf) if place == if uniform { Place::Sgpr } else { Place::Vgpr } => {
+                    return self.offer(Choice::Define(Definition::Leaf(leaf)), 0, 0, &[]);
+                }
+                Head::Instruction { id, .. } => {
+                    let instruction = &Isa::get()[id];
+                    two_results = instruction.usable_results == 2;
+                    if result_place(instruction, 0) == place {
+                        self.instruction(instruction, node.children(), None);
+                    }
+                }
+                Head::Result { index, .. } => self.result(node.children()[0], index, place),
+                Head::Op(operation) if matches!(place, Place::Vgpr | Place::Sgpr) => {
+                    self.rearrangement(operation, node, place)
+                }
+                _ => {}
+            }
+        }
+        let flow = &graph.graph.analysis.flow;
+        for &at in self.refinements.get(&class).into_iter().flatten() {
+            let result = graph.applications[at].result;
+            if self.can_be_in(result, place)
+                && flow.is_available(graph.class(result).earliest, graph.class(class).earliest)
+            {
+                self.offer(Choice::Refine(at), 0, 0, &[(result, place)]);
+            }
+        }
+        let sources: &[Place] = match (place, width) {
+            _ if two_results => &[],
+            (Place::Vgpr, 1) => &[Place::Mask],
+            (Place::Sgpr, 1) | (Place::Mask, _) => &[Place::Scc],
+            (Place::Scc, _) => &[Place::Mask],
+            (Place::Vgpr, _) => &[Place::Sgpr],
+            (Place::Sgpr, _) => &[Place::Vgpr],
+        };
+        for &source in sources.iter().filter(|_| uniform || (place, width) == (Place::Vgpr, 1)) {
+            let moves = width.div_ceil(32);
+            self.offer(Choice::Define(Definition::Copy), moves, Cost::from(4 * moves), &[(class, source)]);
+        }
+    }
+
+    fn can_be_in(&self, class: Id, place: Place) -> bool {
+        matches!(place, Place::Vgpr | Place::Mask) || self.graph.class(class).uniform
+    }
+
+    /// One result of an instruction that has two. Both are read from the value that stands for the first.
+    fn result(&mut self, both: Id, index: u8, place: Place) {
+        let Some(Head::Instruction { id, .. }) = self.graph.graph[both].nodes.first().map(|node| node.head) else {
+            return;
+        };
+        let instruction = &Isa::get()[id];
+        if result_place(instruction, index.into()) == place {
+            let definition = if index == 0 { Definition::View(0) } else { Definition::SecondResult };
+            self.offer(Choice::Define(definition), 0, 0, &[(both, result_place(instruction, 0))]);
+        }
+    }
+
+    /// Slices and concatenations that only name registers, and those that an instruction can do as it writes.
+    fn rearrangement(&mut self, operation: Operation, node: &Node, place: Place) {
+        let graph = self.graph;
+        if !operation.op.is_structural() || !node.children().iter().all(|&operand| self.can_be_in(operand, place)) {
+            return;
+        }
+        match *node.children() {
+            [whole] if operation.parameter.is_multiple_of(32) => {
+                self.offer(
+                    Choice::Define(Definition::View((operation.parameter / 32) as u16)),
+                    0,
+                    0,
+                    &[(whole, place)],
+                );
+            }
+            [low, high] if graph.width(low).is_multiple_of(32) => {
+                self.offer(Choice::Define(Definition::Sequence), 0, 1, &[(low, place), (high, place)]);
+            }
+            [low, high] if place == Place::Vgpr => {
+                let Some(part) = Part::at(graph.width(low), graph.width(high)) else { return };
+                self.instruction(Isa::get().required("v_mov_b32"), &[high], Some((low, part)));
+                for node in graph.timely_nodes(high) {
+                    if let Head::Instruction { id, .. } = node.head {
+                        self.instruction(&Isa::get()[id], node.children(), Some((low, part)));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Offers an instruction with each tuple of operand forms that some encoding takes.
+    /// With `into`, it writes a part of the register that holds another class.
+    fn instruction(&mut self, instruction: &Instruction, operands: &[Id], into: Option<(Id, Part)>) {
+        let processor = self.graph.processor;
+        let ports = operands.iter().zip(&instruction.operands);
+        let forms: SmallVec<[Forms; Op::MAX_OPERANDS]> =
+            ports.map(|(&class, &port)| self.graph.forms(instruction, port, class)).collect();
+        let destination = into.map_or(Part::Whole, |(_, part)| part);
+        for mut index in 0..forms.iter().map(|forms| forms.len()).product() {
+            let mut tuple = SmallVec::<[Form; Op::MAX_OPERANDS]>::new();
+            for forms in &forms {
+                tuple.push(forms[index % forms.len()]);
+                index /= forms.len();
+            }
+            let sources: SmallVec<[Source; Op::MAX_OPERANDS]> =
+                tuple.iter().zip(&instruction.operands).map(|(form, &port)| form.source(port)).collect();
+            let free = processor.encode(instruction, &sources, destination, false);
+            let Some(encoded) = free.or_else(|| processor.encode(instruction, &sources, destination, true)) else {
+                continue;
+            };
+            if encoded.swapped {
+                tuple.swap(0, 1);
+            }
+            let kept = into.map(|(class, _)| (class, Place::Vgpr));
+            let inputs: SmallVec<[(Id, Place); 5]> = tuple.iter().filter_map(|form| form.input).chain(kept).collect();
+            let operands = tuple.iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
+            let risks = Cost::from(free.is_none()) + Cost::from(into.is_some());
+            let definition = Definition::Instruction(Selected { encoded, operands, destination });
+            let extra = Cost::from(encoded.bytes) + risks * LIKELY_COPY;
+            self.offer(Choice::Define(definition), processor.cycles(instruction), extra, &inputs);
+        }
+    }
+
+    /// Lists the chosen values, inputs first.
+    fn plan(&self, selection: &Selection, roots: &[ClassId]) -> Plan {
+        let chosen = |class| selection.node(class).expect("what a chosen node needs is chosen");
+        let mut plan = Plan::default();
+        let mut values = vec![None; self.wanted.len()];
+        let mut pending: Vec<ClassId> = roots.iter().rev().copied().collect();
+        while let Some(&class) = pending.last() {
+            let inputs = self.problem.children(chosen(class));
+            if let Some(&missing) = inputs.iter().find(|input| values[input.index()].is_none()) {
+                pending.push(missing);
+                continue;
+            }
+            pending.pop();
+            let inputs: SmallVec<_> = inputs.iter().filter_map(|input| values[input.index()]).collect();
+            values[class.index()] = match (&self.choices[chosen(class).index()], self.wanted[class.index()]) {
+                (Choice::Define(definition), Some((class, place))) => {
+                    let (width, earliest) = (self.graph.width(class), self.graph.class(class).earliest);
+                    let source_order = usize::from(class) as u32;
+                    plan.values.push(Value {
+                        definition: definition.clone(),
+                        inputs,
+                        place,
+                        width,
+                        earliest,
+                        source_order,
+                    });
+                    Some(plan.values.len() - 1)
+                }
+                (Choice::Refine(application), _) => {
+                    plan.refinements.push(*application);
+                    Some(inputs[0])
+                }
+                (Choice::Use(offset), _) => {
+                    plan.uses.push((inputs[0], *offset));
+                    None
+                }
+                (Choice::Define(_), None) => unreachable!("a use is not a value"),
+            };
+        }
+        plan
+    }
+}
+
+/// A constant with zeros up to the end of its last register.
+fn filled(bits: &Bits) -> Bits {
+    bits.zext(bits.width().next_multiple_of(32))
+}
+
+fn result_place(instruction: &Instruction, index: usize) -> Place {
+    match (instruction.family, instruction.results[index].is_bit()) {
+        (Family::MaskLogic, _) => Place::Mask,
+        (Family::Salu, true) => Place::Scc,
+        (Family::Salu, false) => Place::Sgpr,
+        (_, true) => Place::Mask,
+        (_, false) => Place::Vgpr,
+    }
+}
