@@ -145,7 +145,7 @@ impl Lifted<'_> {
         let (default, mut conditions) = (targets[usize::from(matches!(branch.op, ir::Op::CondBr))], BTreeMap::new());
         match branch.op {
             ir::Op::CondBr if targets[0] != default => {
-                drop(conditions.insert(targets[0], self.single(branch.operands[0])?))
+                conditions.insert(targets[0], self.single(branch.operands[0])?);
             }
             ir::Op::Switch => {
                 let value = self.single(branch.operands[0])?;
