@@ -151,15 +151,21 @@ fn computation(
         let bits: Vec<&str> = operands.iter().map(|(_, modifiers)| if bit(modifiers) { "1" } else { "0" }).collect();
         write!(f, " {name}:[{}{extra}]", bits.join(","))
     };
+    let clamp = if instruction.clamp { " clamp" } else { "" };
     match encoding {
-        Encoding::Long => list("op_sel", false, ",0", |modifiers| modifiers.part == Part::Half(1)),
+        Encoding::Long => {
+            list("op_sel", false, ",0", |modifiers| modifiers.part == Part::Half(1))?;
+            f.write_str(clamp)
+        }
         Encoding::Packed => {
             list("op_sel", false, "", |modifiers| modifiers.part == Part::Half(1))?;
             list("op_sel_hi", true, "", |modifiers| !modifiers.upper_from_low)?;
             list("neg_lo", false, "", |modifiers| modifiers.neg)?;
-            list("neg_hi", false, "", |modifiers| modifiers.neg_upper)
+            list("neg_hi", false, "", |modifiers| modifiers.neg_upper)?;
+            f.write_str(clamp)
         }
         Encoding::Sdwa => {
+            f.write_str(clamp)?;
             if instruction.family != Family::Vopc {
                 let unused = if destination == Part::Whole { "PAD" } else { "PRESERVE" };
                 write!(f, " dst_sel:{} dst_unused:UNUSED_{unused}", Selector(destination))?;

@@ -1,7 +1,7 @@
 //! Float classes of the result of an operation on one lane.
 
 use super::Facts;
-use crate::ops::{Domain, Exactness, FloatClasses as Classes, FloatMode, Format, Op, Operation};
+use crate::ops::{Domain, FloatClasses as Classes, FloatMode, Op, Operation};
 
 pub(super) fn transfer(operation: Operation, operands: &[Facts], mode: FloatMode) -> Classes {
     let Operation { op, ty, .. } = operation;
@@ -28,14 +28,20 @@ pub(super) fn transfer(operation: Operation, operands: &[Facts], mode: FloatMode
         Op::Canonicalize => like_first(of(0) | Classes::ZERO),
         Op::Fptrunc | Op::Ldexp => like_first(Classes::ALL),
         Op::Sqrt | Op::Log2 => !Classes::SUBNORMAL,
-        Op::Exp2 | Op::HwExp2 => Classes::POSITIVE | nan_if(of(0).meets(Classes::NAN)),
+        Op::Exp2 | Op::Exp | Op::Exp10 | Op::HwExp2 => Classes::POSITIVE | nan_if(of(0).meets(Classes::NAN)),
         Op::FminIeee | Op::FmaxIeee | Op::Minnum | Op::Maxnum => {
             let either = of(0) | of(1);
             let nan = either.meets(Classes::SIGNALING_NAN) || of(0).meets(Classes::NAN) && of(1).meets(Classes::NAN);
             either & !Classes::NAN | Classes::ZERO | nan_if(nan)
         }
+        Op::Minimum | Op::Maximum => of(0) | of(1) | Classes::ZERO | nan_if((of(0) | of(1)).meets(Classes::NAN)),
+        Op::Minimumnum | Op::Maximumnum => {
+            let nan = of(0).meets(Classes::NAN) && of(1).meets(Classes::NAN);
+            (of(0) | of(1)) & !Classes::NAN | Classes::ZERO | nan_if(nan)
+        }
+        Op::Sin | Op::Cos | Op::HwSin | Op::HwCos | Op::Frem => !Classes::INFINITE,
         _ => Classes::ALL,
     } & !Classes::SIGNALING_NAN;
-    let flushed = mode.flushes(format) || op.exactness() == Exactness::Approximate && format == Format::F32;
+    let flushed = mode.flushes(format) || op.always_flushes(format);
     if flushed { classes & !Classes::SUBNORMAL } else { classes }
 }

@@ -26,6 +26,8 @@ pub(super) fn transfer(operation: Operation, operands: &[Facts]) -> Option<Known
     let carry_in = || operands.get(2).map_or(Known::exactly(1, 0), |carry| carry.known);
     let amount = || b.slice(0, Operation::shift_amount_bits(width)).unsigned;
     let sign = 1u64 << (width - 1);
+    let all = i128::from(mask(a.width));
+    let saturated = |exact: i128| exact.clamp(-i128::from(sign), i128::from(sign) - 1);
 
     let known = match operation.op {
         Op::Select => {
@@ -70,13 +72,17 @@ pub(super) fn transfer(operation: Operation, operands: &[Facts]) -> Option<Known
         Op::Add | Op::Addc => sum(a, b, &carry_in()),
         Op::Sub | Op::Subb => sum(a, &complement(b), &complement(&carry_in())),
         Op::Carry => {
-            let ((least, most), all) = (unsigned(&carry_in()), i128::from(mask(a.width)));
+            let (least, most) = unsigned(&carry_in());
             decided(a_least + b_least + least > all, a_most + b_most + most <= all)?
         }
         Op::Borrow => {
             let (least, most) = unsigned(&carry_in());
             decided(a_most < b_least + least, a_least >= b_most + most)?
         }
+        Op::UaddSat => blank.within_unsigned((a_least + b_least).min(all), (a_most + b_most).min(all)),
+        Op::UsubSat => blank.within_unsigned((a_least - b_most).max(0), (a_most - b_least).max(0)),
+        Op::SaddSat => blank.within_signed(saturated(a_low + b_low), saturated(a_high + b_high)),
+        Op::SsubSat => blank.within_signed(saturated(a_low - b_high), saturated(a_high - b_low)),
         Op::Mul => {
             let corners = [a_low * b_low, a_low * b_high, a_high * b_low, a_high * b_high];
             blank

@@ -94,7 +94,7 @@ impl Module {
         let mut parameter = 0;
         let op = match &instruction.op {
             IrOp::FNeg => Op::Fneg,
-            IrOp::Binary(op) => binary(*op)?,
+            IrOp::Binary(op) => binary(*op),
             IrOp::Cast(cast) => match conversion(*cast)? {
                 Op::Narrow if result.lanes() == 1 => Op::Slice,
                 op => op,
@@ -154,8 +154,8 @@ impl Module {
     }
 }
 
-fn binary(op: BinaryOp) -> Option<Op> {
-    Some(match op {
+fn binary(op: BinaryOp) -> Op {
+    match op {
         BinaryOp::Add => Op::Add,
         BinaryOp::Sub => Op::Sub,
         BinaryOp::Mul => Op::Mul,
@@ -173,8 +173,8 @@ fn binary(op: BinaryOp) -> Option<Op> {
         BinaryOp::FSub => Op::Fsub,
         BinaryOp::FMul => Op::Fmul,
         BinaryOp::FDiv => Op::Fdiv,
-        BinaryOp::FRem => return None,
-    })
+        BinaryOp::FRem => Op::Frem,
+    }
 }
 
 fn conversion(cast: CastOp) -> Option<Op> {
@@ -214,7 +214,12 @@ fn intrinsic(name: &str) -> Option<Op> {
     Some(match name {
         "abs" | "umin" | "umax" | "smin" | "smax" | "ctpop" | "ctlz" | "cttz" | "bitreverse" | "bswap" | "fshl"
         | "fshr" | "fabs" | "copysign" | "canonicalize" | "fma" | "fmuladd" | "sqrt" | "exp2" | "log2" | "floor"
-        | "ceil" | "rint" | "round" | "ldexp" | "minnum" | "maxnum" => Op::named(name)?,
+        | "ceil" | "rint" | "round" | "ldexp" | "minnum" | "maxnum" | "minimum" | "maximum" | "minimumnum"
+        | "maximumnum" | "exp" | "exp10" | "log" | "log10" | "pow" | "sin" | "cos" => Op::named(name)?,
+        "uadd.sat" => Op::UaddSat,
+        "sadd.sat" => Op::SaddSat,
+        "usub.sat" => Op::UsubSat,
+        "ssub.sat" => Op::SsubSat,
         "trunc" => Op::Ftrunc,
         "nearbyint" | "roundeven" => Op::Rint,
         "is.fpclass" | "amdgcn.class" => Op::Fpclass,
@@ -227,6 +232,8 @@ fn intrinsic(name: &str) -> Option<Op> {
         "amdgcn.rsq" => Op::HwRsq,
         "amdgcn.sqrt" => Op::HwSqrt,
         "amdgcn.exp2" => Op::HwExp2,
+        "amdgcn.sin" => Op::HwSin,
+        "amdgcn.cos" => Op::HwCos,
         "amdgcn.log" => Op::HwLog2,
         _ => return None,
     })

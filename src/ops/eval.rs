@@ -169,6 +169,10 @@ fn integer(op: Op, width: u32, operands: &[Bits]) -> Bits {
         Op::Carry => wide(0).add(&wide(1)).add(&wide(2)).slice(width, 1),
         Op::Subb => wide(0).sub(&wide(1)).sub(&wide(2)).zext(width),
         Op::Borrow => wide(0).sub(&wide(1)).sub(&wide(2)).slice(width, 1),
+        Op::UaddSat => a.add(&integer(Op::Umin, width, &[a.not(), b.clone()])),
+        Op::UsubSat => pick(a.ucmp(b).is_ge()).sub(b),
+        Op::SaddSat => saturate_signed(&a.sext(width + 1).add(&b.sext(width + 1))),
+        Op::SsubSat => saturate_signed(&a.sext(width + 1).sub(&b.sext(width + 1))),
         Op::Mul => a.mul(b),
         Op::Umulh => a.zext(2 * width).mul(&b.zext(2 * width)).slice(width, width),
         Op::Smulh => a.sext(2 * width).mul(&b.sext(2 * width)).slice(width, width),
@@ -188,6 +192,16 @@ fn integer(op: Op, width: u32, operands: &[Bits]) -> Bits {
         Op::Slt => a.scmp(b).is_lt().into(),
         Op::Sle => a.scmp(b).is_le().into(),
         _ => unreachable!("{op:?} does not work on integer lanes"),
+    }
+}
+
+/// The nearest signed number with one bit fewer.
+fn saturate_signed(exact: &Bits) -> Bits {
+    let width = exact.width() - 1;
+    match (exact.is_negative(), exact.bit(width - 1)) {
+        (true, false) => Bits::sign_bit(width),
+        (false, true) => Bits::sign_bit(width).not(),
+        _ => exact.zext(width),
     }
 }
 

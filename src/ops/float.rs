@@ -46,8 +46,7 @@ impl Format {
 pub(super) fn eval(operation: Operation, operands: &[Bits], env: &Env) -> Bits {
     let Operation { op, ty, .. } = operation;
     let format_of = |width| Format::of_width(width, ty.has_bfloat()).expect("the operation accepts its operands");
-    let flushes =
-        |format| env.mode.flushes(format) || op.exactness() == Exactness::Approximate && format == Format::F32;
+    let flushes = |format| env.mode.flushes(format) || op.always_flushes(format);
     let result = |bits: u64| {
         let format = format_of(ty.width());
         let bits = match bits {
@@ -88,7 +87,18 @@ pub(super) fn eval(operation: Operation, operands: &[Bits], env: &Env) -> Bits {
             let [a, b, c] = [0, 1, 2].map(|at| format.widen(input(at)));
             result(format.round(to_odd(a.mul_add_r(b, c, Round::TowardZero)).scalbn(raw(3) as i32)))
         }
-        Op::Sqrt | Op::SqrtLoose | Op::Exp2 | Op::Log2 => result(format.from_f64(real(op, format.to_f64(input(0))))),
+        Op::Sqrt
+        | Op::SqrtLoose
+        | Op::Exp2
+        | Op::Exp
+        | Op::Exp10
+        | Op::Log2
+        | Op::Log
+        | Op::Log10
+        | Op::Sin
+        | Op::Cos => result(format.from_f64(real(op, format.to_f64(input(0))))),
+        Op::Pow => result(format.from_f64(libm::pow(format.to_f64(input(0)), format.to_f64(input(1))))),
+        Op::Frem => result(format.from_f64(libm::fmod(format.to_f64(input(0)), format.to_f64(input(1))))),
         _ if op.exactness() == Exactness::Approximate => {
             result(perturb(format, format.from_f64(real(op, format.to_f64(input(0)))), env.perturbation))
         }
@@ -122,12 +132,16 @@ fn arithmetic<F: Float>(op: Op, operand: impl Fn(usize) -> F) -> F {
         }
         Op::FrexpMant => a.frexp(&mut 0),
         Op::FminIeee | Op::FmaxIeee if a.is_signaling() || operand(1).is_signaling() => F::NAN,
-        Op::FminIeee | Op::FmaxIeee | Op::Minnum | Op::Maxnum => match (a, operand(1)) {
-            (a, b) if a.is_nan() => b,
-            (a, b) if b.is_nan() => a,
-            (a, b) if matches!(op, Op::FminIeee | Op::Minnum) => a.minimum(b),
-            (a, b) => a.maximum(b),
-        },
+        Op::Minimum => a.minimum(operand(1)),
+        Op::Maximum => a.maximum(operand(1)),
+        Op::FminIeee | Op::FmaxIeee | Op::Minnum | Op::Maxnum | Op::Minimumnum | Op::Maximumnum => {
+            match (a, operand(1)) {
+                (a, b) if a.is_nan() => b,
+                (a, b) if b.is_nan() => a,
+                (a, b) if matches!(op, Op::FminIeee | Op::Minnum | Op::Minimumnum) => a.minimum(b),
+                (a, b) => a.maximum(b),
+            }
+        }
         _ => unreachable!("{op:?} is not float arithmetic"),
     }
 }
@@ -138,10 +152,25 @@ pub(super) fn real(op: Op, x: f64) -> f64 {
         Op::Sqrt | Op::SqrtLoose | Op::HwSqrt => libm::sqrt(x),
         Op::Exp2 | Op::HwExp2 => libm::exp2(x),
         Op::Log2 | Op::HwLog2 => libm::log2(x),
+        Op::Exp => libm::exp(x),
+        Op::Exp10 => libm::exp10(x),
+        Op::Log => libm::log(x),
+        Op::Log10 => libm::log10(x),
+        Op::Sin => libm::sin(x),
+        Op::Cos => libm::cos(x),
+        Op::HwSin if x == 0.0 => x,
+        Op::HwSin => sine_of_turns(libm::remainder(x, 1.0)),
+        Op::HwCos => sine_of_turns(0.25 - libm::remainder(x, 1.0).abs()),
         Op::HwRcp => 1.0 / x,
         Op::HwRsq => 1.0 / libm::sqrt(x),
         _ => unreachable!("{op:?} is not a function of one real"),
     }
+}
+
+/// For at most half a turn either way. Folding to a quarter turn first makes the zeros exact.
+fn sine_of_turns(turns: f64) -> f64 {
+    let folded = if turns.abs() > 0.25 { 0.5f64.copysign(turns) - turns } else { turns };
+    libm::sin(folded * std::f64::consts::TAU) + 0.0
 }
 
 /// Moves a normal result by the error that AMD documents: 1 ulp for f32 and 2^29 for f64.

@@ -1,6 +1,8 @@
 //! The results that a loose operation may give.
 
-use super::{Bits, Env, FloatClasses, Format, Op, Operation, float};
+use std::f64::consts::TAU;
+
+use super::{Bits, Env, FloatClasses, Format, Op, Operation, Type, float};
 
 /// How far a division or square root may stray: the parameter of `fdiv_loose` and `sqrt_loose`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +31,7 @@ impl Latitude {
     }
 }
 
-/// OpenCL's bound for `exp2` and `log2`, which `llc`'s expansions meet.
+/// OpenCL's bound for exponentials and logarithms, which `llc`'s expansions meet.
 const LIBRARY_ULPS: f64 = 3.0;
 
 impl Operation {
@@ -61,35 +63,64 @@ impl Operation {
         let Some(format) = self.ty.format().filter(|_| self.op.domain() == super::Domain::Float) else {
             return *result == reference || self.is_unconstrained(operands);
         };
-        let apply = |op, operands: &[Bits]| Self::new(op, self.ty).eval(operands, env);
-        let is = |expected: &Bits| {
-            let quiet = |value: &Bits| format.classify(value.low_u64()) == FloatClasses::QUIET_NAN;
-            result == expected || quiet(result) && quiet(expected)
-        };
-        let value = |bits: &Bits| format.to_f64(apply(Op::Canonicalize, std::slice::from_ref(bits)).low_u64());
+        let quiet = |value: &Bits| format.classify(value.low_u64()) == FloatClasses::QUIET_NAN;
+        let is = |expected: &Bits| result == expected || quiet(result) && quiet(expected);
+        let value =
+            |at: usize| format.to_f64(Self::new(Op::Canonicalize, self.ty).eval(&operands[at..=at], env).low_u64());
         let near = |exact: f64, ulps: f64| within(format, result.low_u64(), exact, ulps, env);
-        let latitude = Latitude::unpack(self.parameter);
-        let stated_ulps = f64::from(latitude.half_ulps) / 2.0;
-        let a = &operands[0];
+        let stated_ulps = f64::from(Latitude::unpack(self.parameter).half_ulps) / 2.0;
         is(&reference)
             || match self.op {
-                Op::Fmuladd => is(&apply(Op::Fadd, &[apply(Op::Fmul, &operands[..2]), operands[2].clone()])),
-                Op::Minnum => is(&apply(Op::FminIeee, operands)),
-                Op::Maxnum => is(&apply(Op::FmaxIeee, operands)),
-                Op::Exp2 | Op::Log2 => near(float::real(self.op, value(a)), LIBRARY_ULPS),
-                Op::SqrtLoose => {
-                    near(float::real(self.op, value(a)), stated_ulps)
-                        || latitude.approximate && is(&apply(Op::HwSqrt, operands))
+                Op::Exp2 | Op::Exp | Op::Exp10 | Op::Log2 | Op::Log | Op::Log10 => {
+                    near(float::real(self.op, value(0)), LIBRARY_ULPS)
                 }
-                Op::FdivLoose => {
-                    let times = |inverse: Bits| is(&apply(Op::Fmul, &[a.clone(), inverse]));
-                    let one = Bits::new(format.width(), format.from_f64(1.0).into());
-                    near(value(a) / value(&operands[1]), stated_ulps)
-                        || latitude.reciprocal && times(apply(Op::Fdiv, &[one, operands[1].clone()]))
-                        || latitude.approximate && times(apply(Op::HwRcp, &operands[1..]))
-                }
+                Op::SqrtLoose => near(float::real(self.op, value(0)), stated_ulps),
+                Op::FdivLoose => near(value(0) / value(1), stated_ulps),
                 _ => false,
             }
+            || self.formulas(format, operands, env).iter().any(is)
+            || self.formulas_in_f32(format, operands, env).iter().any(is)
+    }
+
+    /// The results of the formulas that may stand for one lane, however far they stray.
+    fn formulas(self, format: Format, operands: &[Bits], env: &Env) -> Vec<Bits> {
+        let apply = |op, operands: &[Bits]| Self::new(op, self.ty).eval(operands, env);
+        let number = |value: f64| Bits::new(format.width(), format.from_f64(value).into());
+        let times_first = |factor: Bits| apply(Op::Fmul, &[operands[0].clone(), factor]);
+        let Latitude { reciprocal, approximate, .. } = Latitude::unpack(self.parameter);
+        match self.op {
+            Op::Fmuladd => vec![apply(Op::Fadd, &[times_first(operands[1].clone()), operands[2].clone()])],
+            Op::Minnum => vec![apply(Op::FminIeee, operands)],
+            Op::Maxnum => vec![apply(Op::FmaxIeee, operands)],
+            Op::SqrtLoose if approximate => vec![apply(Op::HwSqrt, operands)],
+            Op::FdivLoose => {
+                let exact = reciprocal.then(|| apply(Op::Fdiv, &[number(1.0), operands[1].clone()]));
+                let rough = approximate.then(|| apply(Op::HwRcp, &operands[1..]));
+                exact.into_iter().chain(rough).map(times_first).collect()
+            }
+            Op::Sin => vec![apply(Op::HwSin, &[times_first(number(1.0 / TAU))])],
+            Op::Cos => vec![apply(Op::HwCos, &[times_first(number(1.0 / TAU))])],
+            Op::Pow if format == Format::F32 => {
+                let factors = [apply(Op::Canonicalize, &operands[1..]), apply(Op::HwLog2, &operands[..1])];
+                let vanishes = factors.iter().any(|factor| factor.shl(1).is_zero());
+                vec![apply(Op::HwExp2, &[if vanishes { number(0.0) } else { apply(Op::Fmul, &factors) }])]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The same for a 16-bit operation that is done in f32. `fmuladd` may not be, as it would round twice.
+    fn formulas_in_f32(self, format: Format, operands: &[Bits], env: &Env) -> Vec<Bits> {
+        if format.width() != 16 || self.op == Op::Fmuladd {
+            return Vec::new();
+        }
+        let single = Type::scalar(32);
+        let convert = |op, ty: Type, bits: &Bits| {
+            Self::new(op, ty.with_bfloat(self.ty.has_bfloat())).eval(std::slice::from_ref(bits), env)
+        };
+        let widened: Vec<Bits> = operands.iter().map(|operand| convert(Op::Fpext, single, operand)).collect();
+        let results = Self { ty: single, ..self }.formulas(Format::F32, &widened, env);
+        results.iter().map(|result| convert(Op::Fptrunc, self.ty, result)).collect()
     }
 }
 

@@ -1,5 +1,7 @@
 //! The table of core operations.
 
+use super::Format;
+
 /// The type of an operand or result, given the operation's own type. All but `Whole` have its lanes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -122,6 +124,11 @@ operations! {
     Subb "subb" (Own Own Bit) Own Int Exact;
     /// The borrow out of `subb`.
     Borrow "borrow" (Own Own Bit) Bit Int Exact;
+    /// This and the next three saturate.
+    UaddSat "uadd_sat" (Own Own) Own Int Exact;
+    SaddSat "sadd_sat" (Own Own) Own Int Exact;
+    UsubSat "usub_sat" (Own Own) Own Int Exact;
+    SsubSat "ssub_sat" (Own Own) Own Int Exact;
     Mul "mul" (Own Own) Own Int Exact;
     /// The high half of the unsigned product.
     Umulh "umulh" (Own Own) Own Int Exact;
@@ -168,6 +175,19 @@ operations! {
     Exp2 "exp2" (Own) Own Float Loose;
     /// As accurate as `llc`'s.
     Log2 "log2" (Own) Own Float Loose;
+    /// This and the next three are as accurate as `llc`'s.
+    Exp "exp" (Own) Own Float Loose;
+    Exp10 "exp10" (Own) Own Float Loose;
+    Log "log" (Own) Own Float Loose;
+    Log10 "log10" (Own) Own Float Loose;
+    /// Or `hw_exp2` of the exponent times `hw_log2` of the base, in f32, where zero times anything is +0.
+    Pow "pow" (Own Own) Own Float Loose;
+    /// Or `hw_sin` of the product with 1/2π.
+    Sin "sin" (Own) Own Float Loose;
+    /// Or `hw_cos` of the product with 1/2π.
+    Cos "cos" (Own) Own Float Loose;
+    /// Only the exact remainder is allowed, which is what `llc` 22 computes, with a loop.
+    Frem "frem" (Own Own) Own Float Loose;
     Floor "floor" (Own) Own Float Exact;
     Ceil "ceil" (Own) Own Float Exact;
     /// Rounds toward zero.
@@ -189,6 +209,12 @@ operations! {
     /// Ignores a quiet NaN, and may ignore a signaling one.
     Minnum "minnum" (Own Own) Own Float Loose;
     Maxnum "maxnum" (Own Own) Own Float Loose;
+    /// Gives a NaN for any NaN, and takes -0 as below +0.
+    Minimum "minimum" (Own Own) Own Float Exact;
+    Maximum "maximum" (Own Own) Own Float Exact;
+    /// Ignores any NaN, and takes -0 as below +0.
+    Minimumnum "minimumnum" (Own Own) Own Float Exact;
+    Maximumnum "maximumnum" (Own Own) Own Float Exact;
     /// The parameter is the set of true outcomes: 1 equal, 2 greater, 4 less, 8 unordered.
     Fcmp "fcmp" (Own Own) Bit FromFloat Exact;
     /// Whether the float is in the [`FloatClasses`](super::FloatClasses) of the second operand.
@@ -211,6 +237,9 @@ operations! {
     HwSqrt "hw_sqrt" (Own) Own Float Approximate;
     HwExp2 "hw_exp2" (Own) Own Float Approximate;
     HwLog2 "hw_log2" (Own) Own Float Approximate;
+    /// The sine of so many turns. Unlike the above, this and `hw_cos` flush only by the mode.
+    HwSin "hw_sin" (Own) Own Float Approximate;
+    HwCos "hw_cos" (Own) Own Float Approximate;
 }
 
 impl Op {
@@ -266,6 +295,12 @@ impl Op {
         use Op::*;
         matches!(self, And | Or | Xor | Add | Addc | Carry | Mul | Umulh | Smulh | Umin | Umax | Smin | Smax | Eq | Ne)
             || matches!(self, Fadd | Fmul | Fma | Fmuladd | FminIeee | FmaxIeee | Minnum | Maxnum)
+            || matches!(self, UaddSat | SaddSat | Minimum | Maximum | Minimumnum | Maximumnum)
+    }
+
+    /// Whether it flushes subnormals of this format whatever the mode.
+    pub fn always_flushes(self, format: Format) -> bool {
+        format == Format::F32 && matches!(self, Self::HwRcp | Self::HwRsq | Self::HwSqrt | Self::HwExp2 | Self::HwLog2)
     }
 
     /// Whether operands or results of this role are floats.

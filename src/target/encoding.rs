@@ -205,6 +205,7 @@ impl Processor {
             return false;
         }
         match encoding {
+            Encoding::Short if instruction.clamp => false,
             Encoding::Short => unmodified() && sources.get(1).is_none_or(|second| second.origin == Origin::Vgpr),
             _ if sources.iter().any(is_literal) => false,
             Encoding::Long => every(&|&Source { modifiers, .. }, port| {

@@ -112,7 +112,7 @@ pub struct Instruction {
     pub id: InstId,
     /// The name in rules.
     pub name: String,
-    /// The name in assembly, without an encoding's suffix. It differs from `name` only for [`Family::MaskLogic`].
+    /// The name in assembly, without an encoding's suffix. It differs from `name` for [`Family::MaskLogic`] and `clamp`.
     pub mnemonic: String,
     /// Its encodings and effects.
     pub family: Family,
@@ -145,6 +145,8 @@ pub struct Instruction {
     pub op_sel: bool,
     /// Whether its 32-bit operands take `neg` and `abs` although they are not floats.
     pub sign_modifiers: bool,
+    /// Whether it is its mnemonic with the `clamp` bit set, which the short encoding lacks.
+    pub clamp: bool,
     /// The LLVM intrinsic that is exactly this instruction.
     pub intrinsic: Option<String>,
     /// The features that a processor must have.
@@ -156,7 +158,7 @@ pub struct Instruction {
     pub(super) cost_class: usize,
 }
 
-const OPTIONS: [&str; 14] = [
+const OPTIONS: [&str; 15] = [
     ":second",
     ":flag",
     ":manual",
@@ -171,7 +173,18 @@ const OPTIONS: [&str; 14] = [
     ":needs",
     ":cost",
     ":on-masks",
+    ":clamped",
 ];
+
+/// One of the instructions that an entry defines.
+#[derive(Clone, Copy)]
+pub(super) enum Variant<'s> {
+    Plain,
+    /// Its twin on lane masks, with this name.
+    OnMasks(&'s str),
+    /// Its twin with the `clamp` bit, with this meaning. Plain selection takes it even from a `:manual` entry.
+    Clamped(&'s Sexp<'s>),
+}
 
 /// An `(inst …)` form, with the parts that refer to other entries.
 pub(super) struct Entry<'s> {
@@ -189,15 +202,16 @@ impl<'s> Entry<'s> {
         self.options.value(":swapped")
     }
 
-    pub fn mask_name(&self) -> Result<Option<&'s str>, Fault> {
-        self.options.value(":on-masks")?.map(|name| name.expect_atom("a name")).transpose()
+    pub fn variants(&self) -> Result<impl Iterator<Item = Variant<'s>>, Fault> {
+        let on_masks = self.options.value(":on-masks")?.map(|name| name.expect_atom("a name")).transpose()?;
+        let clamped = self.options.value(":clamped")?.map(Variant::Clamped);
+        Ok([Variant::Plain].into_iter().chain(on_masks.map(Variant::OnMasks)).chain(clamped))
     }
 
-    /// The instruction, or with `mask_name` its twin on lane masks.
     pub fn instruction(
         &self,
         id: InstId,
-        mask_name: Option<&str>,
+        variant: Variant<'s>,
         helpers: &'s Helpers<'s>,
         features: &[String],
     ) -> Result<Instruction, Fault> {
@@ -207,7 +221,11 @@ impl<'s> Entry<'s> {
             [name, family, operands, ty, meaning] => (name, family, operands, Some((ty, meaning))),
             _ => return Err(span.fault("expected `(inst NAME FAMILY (OPERAND…) [TYPE MEANING] OPTION…)`")),
         };
-        let on_masks = mask_name.is_some();
+        let on_masks = matches!(variant, Variant::OnMasks(_));
+        let (result, clamp) = match variant {
+            Variant::Clamped(meaning) => (result.map(|(ty, _)| (ty, meaning)), true),
+            _ => (result, false),
+        };
         let operands = match on_masks {
             true => &operands.map_atoms(&|operand| Some(format!("{}:i1", operand.split_once(':')?.0))),
             false => operands,
@@ -258,7 +276,11 @@ impl<'s> Entry<'s> {
         let special = [("vcc", Register::VCC), ("exec", Register::EXEC)];
         Ok(Instruction {
             id,
-            name: mask_name.unwrap_or(mnemonic).to_owned(),
+            name: match variant {
+                Variant::Plain => mnemonic.to_owned(),
+                Variant::OnMasks(name) => name.to_owned(),
+                Variant::Clamped(_) => format!("{mnemonic}_clamp"),
+            },
             mnemonic: mnemonic.to_owned(),
             family: if on_masks { Family::MaskLogic } else { family.expect_one_of("family", &Family::NAMED)? },
             operands,
@@ -268,13 +290,14 @@ impl<'s> Entry<'s> {
             terms,
             operand_terms,
             result_terms,
-            manual: options.flag(":manual")?,
+            manual: options.flag(":manual")? && !clamp,
             swapped: options.flag(":commutes")?.then_some(id),
             implicit: options.value(":reads")?.map(|name| name.expect_one_of("register", &special)).transpose()?,
             tied: options.flag(":tied")?,
             literal: options.value(":literal")?.map(Sexp::expect_u32).transpose()?.map(|at| at as usize),
             op_sel: options.flag(":op-sel")?,
             sign_modifiers: options.flag(":sign-modifiers")?,
+            clamp,
             intrinsic: options.value(":intrinsic")?.and_then(Sexp::atom).map(str::to_owned),
             needs: Features::read(options.values(":needs"), features)?,
             source: self.source.clone(),

@@ -57,6 +57,11 @@ impl Isa {
         self.by_name.get(name).map(|&id| &self[id])
     }
 
+    /// The integer instruction that this one is with the `clamp` bit set.
+    pub fn clamped(&self, instruction: &Instruction) -> Option<&Instruction> {
+        self.instructions.get(usize::from(instruction.id.0) + 1).filter(|next| next.clamp)
+    }
+
     /// An instruction that code generation itself relies on.
     pub fn required(&self, name: &str) -> &Instruction {
         self.named(name).unwrap_or_else(|| panic!("`isa/` lacks `{name}`"))
@@ -87,9 +92,9 @@ impl Isa {
                 Some(("inst", rest)) => {
                     let entry = Entry::new(source, form, rest)?;
                     swaps.extend(entry.swapped()?.map(|other| (self.instructions.len(), other)));
-                    for mask_name in [None].into_iter().chain(entry.mask_name()?.map(Some)) {
+                    for variant in entry.variants()? {
                         let id = InstId(self.instructions.len() as u16);
-                        let instruction = entry.instruction(id, mask_name, &helpers, &self.features)?;
+                        let instruction = entry.instruction(id, variant, &helpers, &self.features)?;
                         if self.by_name.insert(instruction.name.clone(), id).is_some() {
                             return Err(form.span.fault(format!("`{}` is already defined", instruction.name)));
                         }

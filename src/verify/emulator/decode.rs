@@ -91,7 +91,8 @@ impl Decoded {
         let (name, encoding) = suffixed.unwrap_or((mnemonic, None));
         let is_meant = |found: &&Instruction| found.mnemonic == name && processor.has(found);
         let instruction = Isa::get().named(name).filter(is_meant).ok_or_else(unknown)?;
-        let Line { operands: written, options } = Line::parse(rest)?;
+        let Line { operands: written, mut options } = Line::parse(rest)?;
+        let instruction = Isa::get().clamped(instruction).filter(|_| options.flag("clamp")).unwrap_or(instruction);
 
         // The assembler takes a short encoding with its VCC left out.
         let ports = instruction.results.iter().chain(&instruction.operands);

@@ -85,7 +85,7 @@ impl Wave<'_> {
                 if result.width() == 1 {
                     mask |= result.low_u64() << lane;
                 } else {
-                    let clamped = clamp.map(|clamp| clamp.apply(&operands, result, &self.env));
+                    let clamped = clamp.map(|clamp| clamp.apply(result));
                     let placed =
                         placement.place(clamped.as_ref().unwrap_or(result), || self.registers.read(register, lane));
                     self.registers.write(register, lane, &placed);
