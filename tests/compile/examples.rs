@@ -1,0 +1,63 @@
+//! The files of `examples/`: each is right, and takes the path through the compiler that it is there to show.
+
+use std::collections::BTreeSet;
+
+use wavesat::OptLevel;
+
+use super::*;
+
+/// The instructions of an example, each as its mnemonic and its operands.
+fn code_of(example: &str) -> Vec<(String, Vec<String>)> {
+    let compiled = verified(&module(&read(in_project("examples").join(example))));
+    let split = |line: &str| {
+        let mut words = line.split([' ', ',']).filter(|word| !word.is_empty()).map(str::to_owned);
+        (words.next().unwrap(), words.collect())
+    };
+    instructions(&compiled.assembly).map(split).collect()
+}
+
+#[track_caller]
+fn assert_in_order(example: &str, prefixes: &[&str]) {
+    let code = code_of(example);
+    let mut rest = code.iter();
+    for prefix in prefixes {
+        assert!(rest.any(|(mnemonic, _)| mnemonic.starts_with(prefix)), "no `{prefix}` in its place in {code:?}");
+    }
+}
+
+#[test]
+fn every_example_agrees_at_every_level() {
+    for path in ir_files("examples") {
+        let module = module(&read(&path));
+        for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
+            for (_, verdict) in compiler().level(level).verify(&module, &verifier()) {
+                assert!(matches!(verdict, Verdict::Agree { .. }), "{path:?} at {level:?}: {verdict}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_long_division_uses_pairs_and_carries() {
+    assert_in_order("divide.ll", &["v_rcp", "v_mad_u64_u32", "v_addc_co_u32"]);
+}
+
+#[test]
+fn uniform_work_goes_to_the_scalar_unit() {
+    assert_in_order("uniform.ll", &["s_mul_i32", "v_"]);
+}
+
+/// The emulator does not check the constant bus.
+#[test]
+fn a_vector_instruction_reads_one_scalar_register() {
+    let vector = code_of("uniform.ll").into_iter().filter(|(mnemonic, _)| mnemonic.starts_with("v_"));
+    let scalars = |(_, operands): (_, Vec<String>)| {
+        operands.iter().skip(1).filter(|operand| operand.starts_with('s')).collect::<BTreeSet<_>>().len()
+    };
+    assert_eq!(vector.map(scalars).max(), Some(1));
+}
+
+#[test]
+fn a_search_loads_and_waits_in_a_masked_loop() {
+    assert_in_order("search.ll", &[".LBB", "global_load_dword", "s_waitcnt", "s_cbranch_execnz"]);
+}

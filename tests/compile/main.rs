@@ -1,0 +1,67 @@
+//! Tests of the compiler, through the library and the command.
+
+mod control_flow;
+mod examples;
+mod toolchain;
+
+use std::path::{Path, PathBuf};
+
+use wavesat::{Assembly, Compiled, Compiler, Module, Source, Verdict, Verifier};
+
+fn compiler() -> Compiler {
+    Compiler::new("gfx900").unwrap()
+}
+
+fn verifier() -> Verifier {
+    Verifier::new(compiler().processor())
+}
+
+#[track_caller]
+fn module(text: &str) -> Module {
+    Module::parse(Source::new("test.ll", text)).unwrap_or_else(|error| panic!("{}\nin\n{text}", error.render()))
+}
+
+fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn read(path: impl AsRef<Path>) -> String {
+    std::fs::read_to_string(path).unwrap()
+}
+
+/// The IR files of a directory of the project, in order.
+fn ir_files(directory: &str) -> Vec<PathBuf> {
+    let entries = in_project(directory).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "ll")).collect();
+    assert!(!files.is_empty(), "{directory} has no IR");
+    files.sort();
+    files
+}
+
+/// Whether `code`, which is `compiled` in some spelling, agrees with the IR. The error is the first other verdict.
+fn agreement(verifier: Verifier, module: &Module, compiled: &Compiled, code: &str) -> Result<(), String> {
+    let assembly = Assembly::parse(Source::new("test.s", code)).map_err(|error| error.render())?;
+    compiled.functions.iter().try_for_each(|summary| {
+        let function = module.function(&summary.name).unwrap();
+        match verifier.verify(module, function, &assembly, Some(&summary.refinements)) {
+            Verdict::Agree { .. } => Ok(()),
+            verdict => Err(format!("@{}: {verdict}\n{code}", summary.name)),
+        }
+    })
+}
+
+/// The code of a module, which must compile and agree with its IR.
+#[track_caller]
+fn verified(module: &Module) -> Compiled {
+    let compiled = compiler().with_refinements().compile(module).unwrap_or_else(|error| panic!("{error}"));
+    agreement(verifier(), module, &compiled, &compiled.assembly).unwrap_or_else(|error| panic!("{error}"));
+    compiled
+}
+
+/// The lines of assembly that are instructions or the labels of blocks.
+fn instructions(assembly: &str) -> impl Iterator<Item = &str> {
+    assembly.lines().filter_map(|line| match line.strip_prefix('\t') {
+        Some(indented) => (!indented.starts_with('.')).then_some(indented),
+        None => line.starts_with(".LBB").then_some(line),
+    })
+}

@@ -1,0 +1,148 @@
+//! Our assembly in LLVM's assembler and linker.
+
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::*;
+
+const TARGET: [&str; 2] = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx900"];
+
+/// A directory that holds some assembly as `code.s`, and its object as `code.o`.
+struct Build(TempDir);
+
+impl Build {
+    fn new(assembly: &str) -> Self {
+        let build = Self(TempDir::new().unwrap());
+        std::fs::write(build.0.path().join("code.s"), assembly).unwrap();
+        build.run("llvm-mc-22", &[TARGET[0], TARGET[1], "-filetype=obj", "code.s", "-o", "code.o"]);
+        build
+    }
+
+    /// What a tool prints. It must not even warn.
+    fn run(&self, tool: &str, arguments: &[&str]) -> String {
+        let output = Command::new(tool).args(arguments).current_dir(&self.0).output().expect(tool);
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success() && complaint.is_empty(), "{tool}: {complaint}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn link(&self) {
+        self.run("ld.lld-22", &["-shared", "code.o", "-o", "code.so"]);
+    }
+
+    /// The linked code as assembly again, with a label for each function and each target of a branch.
+    fn disassemble(&self) -> String {
+        let options = ["-d", "--symbolize-operands", "--no-leading-addr", "--no-show-raw-insn", "code.so"];
+        let listing = self.run("llvm-objdump-22", &options);
+        let lines = listing.lines().skip_while(|line| !line.starts_with('<'));
+        let line = |line: &str| line.split("//").next().unwrap().replace(['<', '>'], "") + "\n";
+        lines.map(line).collect()
+    }
+}
+
+/// The bits that the hardware would run must mean what the text meant to us: a literal or a modifier may not.
+fn check_round_trip(text: &str) {
+    let module = module(text);
+    let compiled = compiler().with_refinements().compile(&module).unwrap();
+    let build = Build::new(&compiled.assembly);
+    build.link();
+    agreement(verifier().waves(4), &module, &compiled, &build.disassemble()).unwrap_or_else(|error| panic!("{error}"));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn examples_agree_after_linking() {
+    ir_files("examples").iter().for_each(|path| check_round_trip(&read(path)));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn random_control_flow_agrees_after_linking() {
+    check_round_trip(&(0..40).map(control_flow::program).collect::<String>());
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn constants_agree_after_linking() {
+    let integers = [1, 64, 65, -16, -17, 0x3c00, 0x3118, 0x8000, 0x3f80_0000, 0x7fff_ffff, -0x8000_0000];
+    let integers = integers.into_iter().chain([0x8000_0000, 0xffff_ffff, 0x3ff0 << 48, 0x4037 << 48, i64::MIN]);
+    let operations: [(&str, &[&str]); 2] = [
+        ("i16 i32 i64 <2xi16>", &["add", "mul", "and", "icmp ult", "icmp slt"]),
+        ("half float double <2xhalf>", &["fadd", "fmul", "fcmp olt"]),
+    ];
+    let mut functions = Vec::new();
+    for value in integers {
+        for (types, operations) in operations {
+            for (ty, bits) in types.split(' ').zip([16, 32, 64, 32]) {
+                let (ty, value) = (ty.replace('x', " x "), value << (64 - bits) >> (64 - bits));
+                for (operation, place) in
+                    operations.iter().flat_map(|operation| [(operation, ""), (operation, "inreg")])
+                {
+                    let flags = if ty.starts_with('<') { "<2 x i1>" } else { "i1" };
+                    let (result, number) = (if operation.contains("cmp") { flags } else { &ty }, functions.len());
+                    functions.push(format!(
+                        "define {result} @f{number}({ty} {place} %a) {{
+                           %constant = bitcast i{bits} {value} to {ty}
+                           %result = {operation} {ty} %a, %constant
+                           ret {result} %result
+                         }}\n"
+                    ));
+                }
+            }
+        }
+    }
+    check_round_trip(&functions.concat());
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn symbols_keep_their_names_bindings_and_visibilities() {
+    let kinds = [
+        ("", "GLOBAL DEFAULT"),
+        ("hidden", "GLOBAL HIDDEN"),
+        ("protected", "GLOBAL PROTECTED"),
+        ("internal", "LOCAL DEFAULT"),
+        ("private", "LOCAL DEFAULT"),
+        ("weak", "WEAK DEFAULT"),
+        ("weak_odr protected", "WEAK PROTECTED"),
+        ("linkonce", "WEAK DEFAULT"),
+        ("linkonce_odr hidden", "WEAK HIDDEN"),
+    ];
+    let names = [
+        "_Z3addii",
+        "a.b$c",
+        "two words",
+        "1st",
+        "$x",
+        ".dot",
+        "a-b",
+        "a;b",
+        "a:b",
+        "a//b",
+        "a\"b",
+        "a\\b",
+        "größe",
+        "v0",
+        "s1",
+        "vcc",
+        "exec",
+        "s_nop",
+    ];
+    let kinds = kinds.iter().enumerate().map(|(at, &(words, expected))| (words, format!("f{at}"), expected));
+    let symbols: Vec<_> = kinds.chain(names.map(|name| ("", name.to_owned(), "GLOBAL DEFAULT"))).collect();
+    let define = |(words, name, _): &(&str, String, &str)| {
+        format!("define {words} void @\"{}\"() {{ ret void }}\n", name.replace('\\', "\\5C").replace('"', "\\22"))
+    };
+    let module = module(&symbols.iter().map(define).collect::<String>());
+    let build = Build::new(&compiler().compile(&module).unwrap().assembly);
+    build.link();
+
+    let table = build.run("llvm-readelf-22", &["--symbols", "--wide", "code.o"]);
+    let rows: Vec<String> = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    for (_, name, expected) in symbols {
+        // A wait and a return take 8 bytes, and the text is section 2.
+        let expected = format!(" 8 FUNC {expected} 2 {name}");
+        assert!(rows.iter().any(|row| row.ends_with(&expected)), "no `{expected}` in\n{table}");
+    }
+}
