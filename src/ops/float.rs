@@ -100,7 +100,7 @@ pub(super) fn eval(operation: Operation, operands: &[Bits], env: &Env) -> Bits {
         Op::Pow => result(format.from_f64(libm::pow(format.to_f64(input(0)), format.to_f64(input(1))))),
         Op::Frem => result(format.from_f64(libm::fmod(format.to_f64(input(0)), format.to_f64(input(1))))),
         _ if op.exactness() == Exactness::Approximate => {
-            result(perturb(format, format.from_f64(real(op, format.to_f64(input(0)))), env.perturbation))
+            result(perturb(format, real(op, format.to_f64(input(0))), env.perturbation))
         }
         _ => result(in_format!(format, F => arithmetic(op, |at| F::from_bits(input(at).into())).to_bits() as u64)),
     }
@@ -173,15 +173,18 @@ fn sine_of_turns(turns: f64) -> f64 {
     libm::sin(folded * std::f64::consts::TAU) + 0.0
 }
 
-/// Moves a normal result by the error that AMD documents: 1 ulp for f32 and 2^29 for f64.
+/// The normal result farthest from `exact` within the error that AMD documents: 1 ulp for f32 and 2^29 for f64.
 /// The 0.51 ulp of f16 is taken as correct rounding, as LLVM takes it.
-fn perturb(format: Format, bits: u64, direction: i8) -> u64 {
+fn perturb(format: Format, exact: f64, direction: i8) -> u64 {
     let ulps: i64 = match format {
         Format::F32 => 1,
         Format::F64 => 1 << 29,
         Format::F16 | Format::BF16 => 0,
     };
-    let moved = bits.wrapping_add_signed(ulps * i64::from(direction));
+    let bits = format.from_f64(exact);
+    // Rounding may have used up part of the error already.
+    let rounded_that_way = (format.to_f64(bits).abs() - exact.abs()) * f64::from(direction) > 0.0;
+    let moved = bits.wrapping_add_signed((ulps - i64::from(rounded_that_way)).max(0) * i64::from(direction));
     let normal = |bits| format.classify(bits).meets(FloatClasses::NORMAL);
     if normal(bits) && normal(moved) { moved } else { bits }
 }
