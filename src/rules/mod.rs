@@ -2,6 +2,7 @@
 //!
 //! `docs/rules.md` describes the language.
 
+pub mod check;
 mod guard;
 mod matcher;
 mod pattern;

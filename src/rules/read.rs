@@ -42,7 +42,7 @@ pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Resu
     let isa = Isa::get();
     let expanded = expand_operands(form)?;
     let (keyword, arguments) = expanded.as_ref().unwrap_or(form).call().unwrap_or_default();
-    let options = Options::new(arguments, &[":if", ":where", ":needs", ":replace", ":default"])?;
+    let options = Options::new(arguments, &[":if", ":where", ":needs", ":replace", ":default", ":trusted"])?;
     let [_, left, right] = options.positional else {
         return Err(form.span.fault(format!("expected `({keyword} NAME LEFT RIGHT OPTION…)`")));
     };
@@ -69,8 +69,8 @@ pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Resu
     let terms = checker.finish(defined.chain(guards.iter_mut().filter_map(Guard::number_mut)))?;
 
     let (default, needs) = (options.flag(":default")?, isa.features(options.values(":needs"))?);
-    Rule { effect, default, needs, definitions, guards, ..Rule::new(name, source, form.span, terms, (left, right)) }
-        .finish()
+    let rule = Rule::new(name, source, form.span, terms, (left, right));
+    Rule { effect, default, trusted: options.flag(":trusted")?, needs, definitions, guards, ..rule }.finish()
 }
 
 /// Where the left side is `(OP ?x ...)`, repeats whatever stands before a `...` for each operand of `OP`, and

@@ -53,6 +53,8 @@ pub struct Rule {
     pub effect: Effect,
     /// Whether it is part of an operation's default lowering, which runs outside the budget.
     pub default: bool,
+    /// Whether it is a recipe of AMD's that leans on more accuracy than is documented, and so cannot be proved.
+    pub trusted: bool,
     /// The features that a processor must have.
     pub needs: Features,
     /// The terms of both sides.
@@ -86,6 +88,7 @@ impl Rule {
             built_in: true,
             effect: Effect::Equate,
             default: false,
+            trusted: false,
             needs: Features::default(),
             terms,
             left,

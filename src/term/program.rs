@@ -9,7 +9,7 @@ use crate::ops::{Bits, Env, Op, Operation};
 pub type StepId = u32;
 
 /// One value of a [`Program`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
     /// An input, by position.
     Input {
