@@ -25,12 +25,13 @@
 //! ```
 //!
 //! The items at the top level are all that everyday use needs. The modules are the stages, and each imports only from
-//! those before it: [`source`], [`ops`], [`term`], [`ir`], [`target`], [`facts`], [`rules`], [`saturate`],
-//! [`codegen`]. [`verify`] uses none after [`target`].
+//! those before it: [`source`], [`ops`], [`term`], [`ir`], [`target`], [`intrinsics`], [`facts`], [`rules`],
+//! [`saturate`], [`codegen`]. [`verify`] uses none after [`intrinsics`].
 
 pub mod codegen;
 mod compiler;
 pub mod facts;
+pub mod intrinsics;
 pub mod ir;
 pub mod ops;
 pub mod rules;

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::{BinaryOp, CastOp, Flags, FloatKind, Function, InstId, Instruction, IntPredicate, Module, TypeId, Value};
 use super::{Op as IrOp, Type as IrType};
 use crate::ops::{Bits, Latitude, Op, Operation, Role, Type};
-use crate::term::Program;
+use crate::term::{Program, StepId};
 
 /// The most scalars and vectors in a struct or array that is used as a value.
 const MAX_FIELDS: usize = 1024;
@@ -28,16 +28,17 @@ pub struct Meaning {
     pub inputs: SmallVec<[Input; 3]>,
 }
 
-/// How the compiler computes the result of an instruction whose [`Meaning`] is loose.
+/// An instruction and a step of its expansion, which is 0 for its [`Meaning`].
+pub type Site = (InstId, StepId);
+
+/// How the compiler computes a loose operation.
 ///
 /// It is a claim, not a proof: whoever replays it holds the result against [`Operation::allows`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refinement {
-    /// The instruction.
-    pub instruction: InstId,
-    /// The program's inputs: scalars and vectors that are defined before the instruction.
-    pub inputs: Vec<Value>,
-    /// Its one output is the instruction's result.
+    /// Where the operation comes from.
+    pub site: Site,
+    /// From the operation's operands to its result.
     pub program: Program,
 }
 
@@ -85,6 +86,15 @@ impl Module {
         Ok(first)
     }
 
+    /// Whether an instruction is an `addrspacecast` among the flat, global and constant spaces, which keeps the bits.
+    pub fn is_plain_space_cast(&self, function: &Function, instruction: &Instruction) -> bool {
+        let is_plain = |ty| self.types().address_space(self.types().scalar(ty)).is_some_and(is_global);
+        matches!(instruction.op, IrOp::Cast(CastOp::AddrSpaceCast)) && {
+            let source = self.type_of(function, instruction.operands[0]);
+            is_plain(source) && is_plain(instruction.ty) && self.bit_width(source) == self.bit_width(instruction.ty)
+        }
+    }
+
     /// The core operation of an instruction, if it is one. Flags that make poison are left out.
     pub fn meaning(&self, function: &Function, instruction: &Instruction) -> Option<Meaning> {
         let operands = if instruction.call().is_some() { instruction.arguments() } else { &instruction.operands };
@@ -94,6 +104,7 @@ impl Module {
         let mut parameter = 0;
         let op = match &instruction.op {
             IrOp::FNeg => Op::Fneg,
+            IrOp::Binary(BinaryOp::FRem) if instruction.flags.contains(Flags::AFN) => return None,
             IrOp::Binary(op) => binary(*op),
             IrOp::Cast(cast) => match conversion(*cast)? {
                 Op::Narrow if result.lanes() == 1 => Op::Slice,
@@ -152,6 +163,11 @@ impl Module {
         (operation.accepts(&widths) && operation.result_bits() == result.bits())
             .then_some(Meaning { operation, inputs })
     }
+}
+
+/// Whether an address space is global memory, or in the case of the flat one, holds it.
+pub fn is_global(address_space: u32) -> bool {
+    matches!(address_space, 0 | 1 | 4)
 }
 
 fn binary(op: BinaryOp) -> Op {

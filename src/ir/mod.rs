@@ -52,7 +52,7 @@ pub use instruction::{
     RmwOp, Tail,
 };
 pub use layout::{DataLayout, Layout};
-pub use meaning::{Input, Meaning, Refinement};
+pub use meaning::{Input, Meaning, Refinement, Site, is_global};
 pub use metadata::{Attachments, Metadata, MetadataId};
 pub use module::Module;
 pub use types::{FloatKind, Signature, Type, TypeId, Types};

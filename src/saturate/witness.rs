@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::driver::Application;
 use super::node::Head;
 use super::{Lifted, Plan, Saturator};
-use crate::ir::{Input, Refinement};
+use crate::ir::Refinement;
 use crate::ops::Operation;
 use crate::rules::{Effect, Graph};
 use crate::target::Inliner;
@@ -24,22 +24,14 @@ impl Lifted<'_> {
     /// How the plan computes each loose instruction. One that is left out takes the reference result.
     pub fn refinements(&self, plan: &Plan) -> Vec<Refinement> {
         let replayer = Replayer::new(&self.graph, plan);
-        let witness = |(id, operation, classes): &(_, Operation, Operands)| {
-            let meaning = self.module.meaning(self.function, &self.function[*id])?;
-            let (mut program, mut inputs) = (Inliner::default(), Vec::new());
-            let mut operands = Vec::new();
-            for (input, &class) in meaning.inputs.into_iter().zip(classes) {
-                operands.push(match input {
-                    Input::Constant(bits) => (class, program.constant(bits)),
-                    Input::Value(value) => {
-                        inputs.push(value);
-                        (class, program.0.push(Step::Input { index: inputs.len() - 1, width: self.graph.width(class) }))
-                    }
-                });
-            }
-            let result = replayer.replay(*operation, &operands, &mut program, 0)?;
+        let witness = |&(site, operation, ref classes): &(_, Operation, Operands)| {
+            let mut program = Inliner::default();
+            let input =
+                |(index, &class)| (class, program.0.push(Step::Input { index, width: self.graph.width(class) }));
+            let operands: Vec<_> = classes.iter().enumerate().map(input).collect();
+            let result = replayer.replay(operation, &operands, &mut program, 0)?;
             program.0.output(result);
-            Some(Refinement { instruction: *id, inputs, program: program.0 })
+            Some(Refinement { site, program: program.0 })
         };
         self.loose.iter().filter_map(witness).collect()
     }

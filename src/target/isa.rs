@@ -21,7 +21,7 @@ pub(crate) use embed;
 static ISA: LazyLock<Isa> = LazyLock::new(|| {
     let mut isa = Isa::default();
     for (path, text) in
-        embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "scalar.isa" "effects.isa")
+        embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "media.isa" "scalar.isa" "effects.isa")
     {
         let source = Arc::new(Source::new(path, text));
         if let Err(fault) = isa.read(&source) {

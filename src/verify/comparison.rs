@@ -12,7 +12,7 @@ use super::inputs::{Sampler, Temper};
 use super::interpreter::{Choices, Datum, Interpreter, Outcome, Policy, Stop};
 use super::memory::Contents;
 use super::verifier::Subject;
-use crate::ir::{InstId, Refinement};
+use crate::ir::{InstId, Refinement, Site};
 use crate::ops::Bits;
 
 /// How the arguments of a lane are drawn, until the IR determines something for them.
@@ -50,7 +50,7 @@ impl Footprint {
 pub(super) struct Comparison<'a> {
     subject: &'a Subject<'a>,
     interpreter: Interpreter<'a>,
-    refinements: HashMap<InstId, &'a Refinement>,
+    refinements: HashMap<Site, &'a Refinement>,
     /// None for our own code. The one that last explained a result comes first.
     policies: Vec<Policy>,
     /// A hash of the arguments of each call that has been compared, so that none counts twice.
@@ -62,11 +62,12 @@ pub(super) struct Comparison<'a> {
 impl<'a> Comparison<'a> {
     pub fn new(subject: &'a Subject<'a>, refinements: Option<&'a [Refinement]>) -> Self {
         let Subject { module, function, interface, .. } = subject;
+        let interpreter = Interpreter::new(module, function, interface.mode);
         Self {
             subject,
-            interpreter: Interpreter::new(module, function, interface.mode),
-            refinements: refinements.into_iter().flatten().map(|it| (it.instruction, it)).collect(),
-            policies: if refinements.is_some() { Vec::new() } else { Policy::all(module, function) },
+            refinements: refinements.into_iter().flatten().map(|it| (it.site, it)).collect(),
+            policies: if refinements.is_some() { Vec::new() } else { Policy::all(&interpreter) },
+            interpreter,
             compared: HashSet::new(),
             unexplained: None,
         }

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use crate::ir::{Module, Type as IrType, TypeId};
+use crate::ir::{Module, Type as IrType, TypeId, is_global};
 use crate::ops::{Bits, Format, Type};
 
 /// What one lane of a value holds.
@@ -23,11 +23,6 @@ impl Scalar {
             Self::Pointer => 64,
         }
     }
-}
-
-/// Whether an address space is global memory, or in the case of the flat one, holds it.
-pub(super) fn is_global(address_space: u32) -> bool {
-    matches!(address_space, 0 | 1 | 4)
 }
 
 /// A scalar or a vector within a value.

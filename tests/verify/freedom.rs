@@ -1,6 +1,6 @@
 //! Where the IR leaves freedom, code may use it, and nowhere else.
 
-use wavesat::ir::{InstId, Value};
+use wavesat::ir::InstId;
 use wavesat::ops::{Op, Operation, Type};
 use wavesat::term::{Program, Step};
 
@@ -98,7 +98,7 @@ fn refinement(combine: Op) -> Refinement {
     let product = apply(Op::Fmul, [a, b]);
     let result = apply(combine, [product, c]);
     program.output(result);
-    Refinement { instruction: InstId::new(0), inputs: (0..3).map(Value::Argument).collect(), program }
+    Refinement { site: (InstId::new(0), 0), program }
 }
 
 #[test]
@@ -109,8 +109,9 @@ fn our_code_is_held_to_its_refinements() {
     assert_differs(&verify_f(FMULADD, FUSED, Some(&[refinement(Op::Fadd)])), "the IR gives", "another choice");
     let wrong = UNFUSED.replace("add", "sub");
     assert_differs(&verify_f(FMULADD, &wrong, Some(&[refinement(Op::Fsub)])), "too far", "no refinement at all");
-    let short = Refinement { inputs: vec![Value::Argument(0)], ..refinement(Op::Fadd) };
-    assert_differs(&verify_f(FMULADD, UNFUSED, Some(&[short])), "wrong types", "too few inputs");
+    let mut greedy = refinement(Op::Fadd);
+    greedy.program.push(Step::Input { index: 3, width: 32 });
+    assert_differs(&verify_f(FMULADD, UNFUSED, Some(&[greedy])), "wrong types", "too many inputs");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod damage;
 mod freedom;
+mod intrinsics;
 mod llc;
 mod reading;
 mod run;

@@ -15,11 +15,12 @@ use crate::term::Builder;
 const GLOBAL_SPACES: [u32; 2] = [1, 4];
 
 impl Lifted<'_> {
-    pub(super) fn address(&mut self, instruction: &Instruction, stepped_over: TypeId) -> Result<Id, String> {
+    /// One lane of a `getelementptr`.
+    pub(super) fn address(&mut self, instruction: &Instruction, stepped_over: TypeId, lane: u32) -> Result<Id, String> {
         let module = self.module;
-        let mut address = self.single(instruction.operands[0])?;
+        let mut address = self.lane(instruction.operands[0], lane)?;
         let width = self.graph.width(address);
-        let space = module.types().address_space(instruction.ty).unwrap_or(0);
+        let space = module.types().address_space(module.types().scalar(instruction.ty)).unwrap_or(0);
         if module.data_layout().index_width(space) != width {
             return Err(format!("`getelementptr` in address space {space}"));
         }
@@ -29,7 +30,8 @@ impl Lifted<'_> {
         for &index in &instruction.operands[1..] {
             let (member, offset) = match outer.map(|outer| (outer, &module.types()[outer])) {
                 Some((outer, ir::Type::Struct { fields, .. })) => {
-                    let field = module.scalar_bits(index).map_or(0, |field| field.low_u64() as usize);
+                    let field = self.lane(index, lane)?;
+                    let field = self.graph.as_constant(field).map_or(0, |field| field.low_u64() as usize);
                     (fields[field], self.graph.constant(Bits::new(width, layout(outer)?.field_offsets[field].into())))
                 }
                 inner => {
@@ -37,7 +39,7 @@ impl Lifted<'_> {
                         Some((_, ir::Type::Array { element, .. } | ir::Type::Vector { element, .. })) => *element,
                         _ => stepped_over,
                     };
-                    let (index, size) = (self.single(index)?, Bits::new(width, layout(element)?.size.into()));
+                    let (index, size) = (self.lane(index, lane)?, Bits::new(width, layout(element)?.size.into()));
                     let factors = [self.resize(Op::Sext, index, width), self.graph.constant(size)];
                     (element, self.apply(Op::Mul, address, &factors))
                 }

@@ -1,5 +1,6 @@
 //! Lifting: a function's IR becomes a skeleton and an e-graph.
 
+mod calls;
 mod control;
 mod interface;
 mod memory;
@@ -11,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::skeleton::Use;
 use super::{Block, Effort, Flow, Leaf, LeafId, Place, Point, Saturator, Skeleton, Statistics, UseId};
-use crate::ir::{Function, InstId, Module, Op};
+use crate::ir::{Function, InstId, Module, Op, Site};
 use crate::ops::Operation;
 use crate::rules::RuleSet;
 use crate::source::Fault;
@@ -30,8 +31,8 @@ pub struct Lifted<'a> {
     pub(super) function: &'a Function,
     /// The result of each instruction.
     pub(super) values: Vec<Fields>,
-    /// The instructions that are loose operations, with their operands.
-    pub(super) loose: Vec<(InstId, Operation, SmallVec<[Id; 3]>)>,
+    /// The loose operations, by instruction and step, with their operands.
+    pub(super) loose: Vec<(Site, Operation, SmallVec<[Id; 3]>)>,
     interface: Interface,
     arguments: Vec<Fields>,
     /// The values that have left their loops, by the block where they are picked up.

@@ -7,13 +7,9 @@ use egg::Id;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Fields, Lifted};
-use crate::ir::{self, CastOp, ConstantId, ConstantKind, Input, InstId, Instruction, TypeId, Value};
+use crate::ir::{self, CastOp, ConstantId, ConstantKind, InstId, Instruction, TypeId, Value};
 use crate::ops::{Bits, Op, Operation, Type};
-use crate::target::Isa;
 use crate::term::Builder;
-
-/// Intrinsics that only inform other passes.
-const HINTS: [&str; 4] = ["assume", "donothing", "sideeffect", "experimental.noalias.scope.decl"];
 
 impl Lifted<'_> {
     /// The classes of an operand, as seen from the block being lifted.
@@ -85,8 +81,14 @@ impl Lifted<'_> {
     }
 
     fn lanes(&mut self, vector: Value) -> Result<Vec<Id>, String> {
-        let (ty, whole) = (self.module.shape(self.module.type_of(self.function, vector))?, self.single(vector)?);
-        Ok((0..ty.lanes()).map(|lane| self.graph.slice(whole, lane * ty.width(), ty.width())).collect())
+        let count = self.module.shape(self.module.type_of(self.function, vector))?.lanes();
+        (0..count).map(|lane| self.lane(vector, lane)).collect()
+    }
+
+    /// One lane of a vector, or all of a scalar.
+    pub(super) fn lane(&mut self, value: Value, lane: u32) -> Result<Id, String> {
+        let (ty, whole) = (self.module.shape(self.module.type_of(self.function, value))?, self.single(value)?);
+        Ok(self.graph.slice(whole, lane % ty.lanes() * ty.width(), ty.width()))
     }
 
     /// `chosen` where `index` is `lane`, and `other` elsewhere.
@@ -107,18 +109,7 @@ impl Lifted<'_> {
 
     pub(super) fn compute(&mut self, id: InstId, instruction: &Instruction) -> Result<Fields, String> {
         if let Some(meaning) = self.module.meaning(self.function, instruction) {
-            let mut operands = SmallVec::<[Id; 3]>::new();
-            for input in meaning.inputs {
-                operands.push(match input {
-                    Input::Value(value) => self.operand(value)?[0],
-                    Input::Constant(bits) => self.graph.constant(bits),
-                });
-            }
-            let class = self.graph.add(meaning.operation, &operands);
-            if meaning.operation.op.is_loose() {
-                self.loose.push((id, meaning.operation, operands));
-            }
-            return Ok(smallvec![class]);
+            return Ok(smallvec![self.core_operation(id, meaning)?]);
         }
         let operands = &instruction.operands;
         let class = match &instruction.op {
@@ -139,7 +130,7 @@ impl Lifted<'_> {
             ir::Op::Cast(CastOp::Bitcast) => {
                 self.module.shape(instruction.ty).and_then(|_| self.single(operands[0]))?
             }
-            ir::Op::Cast(CastOp::PtrToInt | CastOp::IntToPtr) => {
+            ir::Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr) => {
                 let width = self.module.shape(instruction.ty)?.width();
                 let lanes: Vec<Id> =
                     self.lanes(operands[0])?.into_iter().map(|l| self.resize(Op::Zext, l, width)).collect();
@@ -161,11 +152,16 @@ impl Lifted<'_> {
                     mask.map(|(at, from)| sources[from.map_or(at % sources.len(), |n| n as usize)]).collect();
                 self.join(&lanes)
             }
-            ir::Op::GetElementPtr(ty) if self.module.types().shape(instruction.ty).is_none() => {
-                self.address(instruction, *ty)?
+            ir::Op::Cast(_) if self.module.is_plain_space_cast(self.function, instruction) => {
+                self.single(operands[0])?
             }
-            ir::Op::Call(_) => return self.call(instruction).unwrap_or_else(|| Err(self.describe(id))),
-            _ => return Err(self.describe(id)),
+            ir::Op::GetElementPtr(ty) => {
+                let lanes =
+                    (0..self.module.shape(instruction.ty)?.lanes()).map(|lane| self.address(instruction, *ty, lane));
+                let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
+                self.join(&lanes)
+            }
+            _ => return self.expand(id, instruction),
         };
         Ok(smallvec![class])
     }
@@ -182,20 +178,5 @@ impl Lifted<'_> {
             .enumerate()
             .skip(1)
             .fold(lanes[0], |other, (at, &lane)| self.select_lane(index, at, lane, other)))
-    }
-
-    /// A call of an intrinsic that is no core operation, if it is one that is compiled.
-    fn call(&mut self, call: &Instruction) -> Option<Result<Fields, String>> {
-        let name = self.module.intrinsic(call)?;
-        if call.ty == TypeId::VOID && (HINTS.contains(&name) || name.starts_with("dbg.")) {
-            return Some(Ok(Fields::new()));
-        }
-        let ty = self.module.shape(call.ty).ok().filter(|ty| ty.lanes() == 1)?;
-        let instruction = Isa::get().for_intrinsic(name, ty.bits()).filter(|found| self.graph.processor.has(found))?;
-        match call.arguments().iter().map(|&argument| self.single(argument)).collect::<Result<Vec<_>, _>>() {
-            Ok(operands) if operands.len() != instruction.operands.len() => None,
-            Ok(operands) => Some(Ok(smallvec![self.graph.instruction(instruction.id, 0, ty.bits(), &operands)?])),
-            Err(cause) => Some(Err(cause)),
-        }
     }
 }

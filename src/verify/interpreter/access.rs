@@ -3,31 +3,35 @@
 use super::datum::Datum;
 use super::frame::Frame;
 use super::{Interpreter, Stop};
-use crate::ir::{Access, Flags, InstId, Type, TypeId, Value};
+use crate::ir::{Access, Flags, InstId, Type, TypeId, Value, is_global};
 use crate::ops::Bits;
-use crate::verify::value::{Shape, is_global};
+use crate::verify::value::Shape;
 
 /// Wide enough that no sum of 64-bit indices times 64-bit sizes wraps.
 const EXACT_BITS: u32 = 192;
 
 impl Frame<'_> {
-    /// A `getelementptr` of one pointer.
-    pub fn element_address(&self, id: InstId, stepped: TypeId) -> Result<Datum, Stop> {
+    /// One lane of a `getelementptr`.
+    pub fn element_address(&self, id: InstId, stepped: TypeId, lane: u32) -> Result<Datum, Stop> {
         let Interpreter { module, function, .. } = self.interpreter;
         let (instruction, layout) = (&function[id], module.data_layout());
-        let width = match module[instruction.ty] {
+        let width = match module[module.types().scalar(instruction.ty)] {
             Type::Pointer(space) if layout.index_width(space) == layout.pointer_width(space) => {
                 layout.index_width(space)
             }
             _ => return Err(self.unsupported(id)),
         };
-        let Some(mut address) = self.value(instruction.operands[0])?.certain().cloned() else {
+        let in_lane = |operand: Value| {
+            let lanes = module.types().lanes(self.type_of(operand));
+            Ok(self.value(operand)?.lane(lane % lanes, lanes).certain().cloned())
+        };
+        let Some(mut address) = in_lane(instruction.operands[0])? else {
             return Ok(Datum::poison(width));
         };
         let layout_of = |ty| module.layout(ty).ok_or_else(|| self.unsupported(id));
         let (mut outer, mut wrapped) = (None, false);
         for &index in &instruction.operands[1..] {
-            let Some(index) = self.value(index)?.certain().map(|bits| bits.sext(width)) else {
+            let Some(index) = in_lane(index)?.map(|bits| bits.sext(width)) else {
                 return Ok(Datum::poison(width));
             };
             let (inner, count, size) = match outer.map(|ty| (ty, &module[ty])) {
@@ -75,7 +79,7 @@ impl Frame<'_> {
 
     pub fn store(&mut self, id: InstId, access: &Access) -> Result<(), Stop> {
         let operands = &self.interpreter.function[id].operands;
-        let (value, start) = (self.value(operands[0])?.into_owned(), self.address(id, operands[1], access)?);
+        let (value, start) = (self.value(operands[0])?.clone(), self.address(id, operands[1], access)?);
         let layout = self.interpreter.module.layout(self.type_of(operands[0])).ok_or_else(|| self.unsupported(id))?;
         let leaves = self.shape_of(operands[0])?.leaves;
         // Padding is left undefined.

@@ -4,36 +4,67 @@ use std::borrow::Cow;
 
 use super::datum::{Datum, Operands, bits_of, determine};
 use super::frame::Frame;
-use super::policy::{Fusion, leaves_freedom};
+use super::policy::{Fusion, Policy, leaves_freedom};
 use super::promises::{is_undefined, makes_poison};
 use super::{Choices, Interpreter, Stop};
-use crate::ir::{Input, InstId, Meaning, Refinement};
-use crate::ops::{Bits, Op, Operation};
+use crate::intrinsics::{self, Expansion};
+use crate::ir::{Input, InstId, Meaning, Refinement, Site};
+use crate::ops::{Bits, Env, Op, Operation};
 use crate::target::Isa;
-use crate::term::{Builder, Step};
+use crate::term::{Builder, Program, Step, StepId};
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
     pub fn compute(&mut self, id: InstId, meaning: &Meaning) -> Result<Datum, Stop> {
-        let Interpreter { function, env, .. } = self.interpreter;
-        let (flags, mut operation) = (function[id].flags, meaning.operation);
-        let (refined, policy) = match self.choices {
-            Choices::Stated(refinements) if operation.op.is_loose() => {
-                (refinements.get(&id).map(|it| self.replay(it, operation)).transpose()?, None)
-            }
-            Choices::Stated(_) => (None, None),
-            Choices::Guessed(policy) => (None, Some(policy)),
-        };
-        let inputs = match policy.and_then(|policy| policy.fusion(function, &function[id])) {
+        let (function, mut operation) = (self.interpreter.function, meaning.operation);
+        let inputs = match self.policy().and_then(|policy| policy.fusion(function, &function[id])) {
             Some(fusion) => {
                 operation.op = Op::Fma;
                 self.fused_operands(&fusion, operation)?
             }
             None => meaning.inputs.iter().map(|input| self.input(input)).collect::<Result<_, _>>()?,
         };
+        let (result, free) =
+            self.operate((id, 0), operation, &inputs.iter().map(|it| &**it).collect::<Operands<_>>())?;
+        drop(inputs);
+        self.freedom = self.freedom.or(free.then_some(id));
+        Ok(result)
+    }
 
-        let (lanes, mut free) = (operation.ty.lanes(), false);
-        let operands: Operands<&Datum> = inputs.iter().map(|input| &**input).collect();
-        let result = Datum::lane_by_lane(operation, &operands, |lane, operation, operands| {
+    pub fn expand(&mut self, id: InstId, expansion: &Expansion) -> Result<Datum, Stop> {
+        let mut values: Vec<Datum> = Vec::with_capacity(expansion.steps.len());
+        for (at, step) in (0..).zip(&expansion.steps) {
+            values.push(match step {
+                intrinsics::Step::Argument(value) => self.value(*value)?.clone(),
+                intrinsics::Step::Constant(bits) => bits.clone().into(),
+                intrinsics::Step::Apply(operation, operands) => {
+                    let (result, free) = self.operate((id, at), *operation, &pick(&values, operands))?;
+                    self.freedom = self.freedom.or(free.then_some(id));
+                    result
+                }
+                intrinsics::Step::Machine { id, result, operands } => {
+                    evaluate(&Isa::get()[*id].meaning, *result, &pick(&values, operands), &self.interpreter.env)
+                }
+            });
+        }
+        Ok(Datum::join(pick(&values, &expansion.results).into_iter().cloned()))
+    }
+
+    fn policy(&self) -> Option<&'a Policy> {
+        if let Choices::Guessed(policy) = self.choices { Some(policy) } else { None }
+    }
+
+    /// The result of one operation, and whether another compiler could rightly give a different one.
+    fn operate(&self, site: Site, operation: Operation, operands: &[&Datum]) -> Result<(Datum, bool), Stop> {
+        let Interpreter { function, env, .. } = self.interpreter;
+        let (id, policy) = (site.0, self.policy());
+        let refined = match self.choices {
+            Choices::Stated(refinements) if operation.op.is_loose() => {
+                refinements.get(&site).map(|it| self.replay(it, operation, operands)).transpose()?
+            }
+            _ => None,
+        };
+        let (flags, lanes, mut free) = (function[id].flags, operation.ty.lanes(), false);
+        let result = Datum::lane_by_lane(operation, operands, |lane, operation, operands| {
             if is_undefined(operation, operands) {
                 return Err(Stop::Undefined);
             }
@@ -57,21 +88,19 @@ impl Frame<'_> {
             let poison = makes_poison(operation, flags, operands, &result.bits, env);
             Ok(if poison { result.poisoned() } else { result })
         })?;
-        drop(operands);
-        drop(inputs);
-        self.freedom = self.freedom.or(free.then_some(id));
-        Ok(result)
+        Ok((result, free))
     }
 
     fn input(&self, input: &Input) -> Result<Cow<'_, Datum>, Stop> {
         match input {
-            Input::Value(value) => self.value(*value),
+            Input::Value(value) => self.value(*value).map(Cow::Borrowed),
             Input::Constant(bits) => Ok(Cow::Owned(bits.clone().into())),
         }
     }
 
     fn fused_operands(&self, fusion: &Fusion, fma: Operation) -> Result<Operands<Cow<'_, Datum>>, Stop> {
-        let mut operands: Operands<_> = fusion.operands.iter().map(|&it| self.value(it)).collect::<Result<_, _>>()?;
+        let mut operands: Operands<_> =
+            fusion.operands.iter().map(|&it| self.value(it).map(Cow::Borrowed)).collect::<Result<_, _>>()?;
         if let Some(at) = fusion.negated {
             let negation = Datum::apply(Operation::new(Op::Fneg, fma.ty), &[&operands[at]], &self.interpreter.env);
             operands[at] = Cow::Owned(negation);
@@ -80,10 +109,8 @@ impl Frame<'_> {
     }
 
     /// The result of the compiler's program for a loose operation.
-    fn replay(&self, refinement: &Refinement, operation: Operation) -> Result<Bits, Stop> {
-        let Refinement { instruction, inputs, program } = refinement;
-        let inputs = inputs.iter().map(|&input| Ok(self.value(input)?.bits.clone()));
-        let inputs: Operands<Bits> = inputs.collect::<Result<_, Stop>>()?;
+    fn replay(&self, refinement: &Refinement, operation: Operation, operands: &[&Datum]) -> Result<Bits, Stop> {
+        let (Refinement { site: (instruction, _), program }, inputs) = (refinement, bits_of(operands));
         let is_supplied = |step: &Step| match *step {
             Step::Input { index, width } => inputs.get(index).is_some_and(|input| input.width() == width),
             _ => true,
@@ -104,29 +131,25 @@ impl Frame<'_> {
             operands.join(", ")
         ))
     }
+}
 
-    /// A call of an intrinsic that is a machine instruction.
-    pub fn machine_intrinsic(&self, id: InstId, width: u32) -> Result<Datum, Stop> {
-        let Interpreter { module, function, env, .. } = self.interpreter;
-        let found = module.intrinsic(&function[id]).and_then(|name| Isa::get().for_intrinsic(name, width));
-        let program = &found.ok_or_else(|| self.unsupported(id))?.meaning;
-        let arguments = function[id].arguments().iter().map(|&argument| self.value(argument));
-        let arguments: Operands<_> = arguments.collect::<Result<_, _>>()?;
-        if arguments.iter().any(|argument| argument.has_poison()) {
-            return Ok(Datum::poison(width));
-        }
-        let mut values: Vec<Datum> = Vec::with_capacity(program.steps().len());
-        for step in program.steps() {
-            values.push(match step {
-                Step::Input { index, width } => {
-                    arguments.get(*index).ok_or_else(|| self.unsupported(id))?.slice(0, *width)
-                }
-                Step::Constant(bits) => bits.clone().into(),
-                Step::Apply(operation, ids) => {
-                    Datum::apply(*operation, &ids.iter().map(|&id| &values[id as usize]).collect::<Operands<_>>(), env)
-                }
-            });
-        }
-        Ok(values.swap_remove(program.outputs()[0] as usize))
+fn pick<'v>(values: &'v [Datum], steps: &[StepId]) -> Operands<&'v Datum> {
+    steps.iter().map(|&step| &values[step as usize]).collect()
+}
+
+/// One result of a machine instruction's meaning.
+fn evaluate(meaning: &Program, result: u8, inputs: &[&Datum], env: &Env) -> Datum {
+    let output = meaning.outputs()[usize::from(result)];
+    if inputs.iter().any(|input| input.has_poison()) {
+        return Datum::poison(meaning.width(output));
     }
+    let mut values: Vec<Datum> = Vec::with_capacity(meaning.steps().len());
+    for step in meaning.steps() {
+        values.push(match step {
+            Step::Input { index, .. } => inputs[*index].clone(),
+            Step::Constant(bits) => bits.clone().into(),
+            Step::Apply(operation, operands) => Datum::apply(*operation, &pick(&values, operands), env),
+        });
+    }
+    values.swap_remove(output as usize)
 }

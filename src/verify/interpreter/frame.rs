@@ -1,16 +1,15 @@
 //! One call in progress: its values, its control flow, and the instructions that only move bits.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use hashbrown::HashSet;
 
 use super::datum::Datum;
-use super::{Choices, Interpreter, Outcome, Stop, constant};
+use super::{Choices, Interpreter, Outcome, Stop};
 use crate::ir::{BlockId, CastOp, InstId, Instruction, Op, TypeId, Value};
 use crate::ops::{self, Bits, Operation, Type};
 use crate::verify::memory::Contents;
-use crate::verify::value::{Shape, is_global};
+use crate::verify::value::Shape;
 
 /// A call may run this many instructions, and each of its function's a few times more.
 const STEP_LIMIT: usize = 20_000;
@@ -73,7 +72,7 @@ impl<'a> Frame<'a> {
             }
             let terminator = function.terminator(block);
             if matches!(terminator.op, Op::Ret) {
-                let returned = terminator.operands.iter().map(|&value| Ok(self.value(value)?.into_owned()));
+                let returned = terminator.operands.iter().map(|&value| Ok(self.value(value)?.clone()));
                 let result = self.interpreter.result.enforce(Datum::join(returned.collect::<Result<Vec<_>, _>>()?))?;
                 let Self { read, written, lasting_freedom: freedom, .. } = self;
                 return Ok(Outcome { result, read, written, freedom, steps });
@@ -85,18 +84,14 @@ impl<'a> Frame<'a> {
         Err(Stop::TooLong)
     }
 
-    pub fn value(&self, value: Value) -> Result<Cow<'_, Datum>, Stop> {
-        let unsupported = |what: &String| Stop::Unsupported(what.clone());
+    pub fn value(&self, value: Value) -> Result<&Datum, Stop> {
         match value {
-            Value::Argument(at) => self.arguments.get(at as usize).map(Cow::Borrowed),
-            Value::Instruction(id) => self.results.get(id.index()).and_then(|it| Some(Cow::Borrowed(&it.as_ref()?.0))),
-            Value::Constant(id) => Some(match self.interpreter.constants.get(&id) {
-                Some(known) => Cow::Borrowed(known.as_ref().map_err(unsupported)?),
-                None => Cow::Owned(constant(self.interpreter.module, id).map_err(Stop::Unsupported)?),
-            }),
+            Value::Argument(at) => Ok(&self.arguments[at as usize]),
+            Value::Instruction(id) => Ok(&self.results[id.index()].as_ref().expect("definitions dominate uses").0),
+            Value::Constant(id) => {
+                self.interpreter.constants[&id].as_ref().map_err(|what| Stop::Unsupported(what.clone()))
+            }
         }
-        // The operands of checked IR are always there.
-        .ok_or_else(|| Stop::BadRefinement("a refinement reads a value that is not yet defined".to_owned()))
     }
 
     /// The bits of a value that steers control or addresses memory.
@@ -143,7 +138,7 @@ impl<'a> Frame<'a> {
         let phis = function[to].instructions().take_while(|&id| matches!(function[id].op, Op::Phi));
         let arriving = |id: InstId| {
             let (value, _) = function[id].incoming().find(|&(_, block)| block == from).expect("phis were checked");
-            let result = instructions[id.index()].promise.enforce(self.value(value)?.into_owned())?;
+            let result = instructions[id.index()].promise.enforce(self.value(value)?.clone())?;
             Ok((id, result, self.freedom_of(value)))
         };
         for (id, result, freedom) in phis.map(arriving).collect::<Result<Vec<_>, Stop>>()? {
@@ -158,49 +153,50 @@ impl<'a> Frame<'a> {
         if let Some(meaning) = &prepared.meaning {
             return self.compute(id, meaning);
         }
+        if let Some(expansion) = &prepared.expansion {
+            return self.expand(id, expansion);
+        }
         let shape = prepared.shape.as_ref().map_err(|what| Stop::Unsupported(what.clone()))?;
         let (width, lanes) = (shape.width(), module.types().lanes(instruction.ty));
         let operands = &instruction.operands[..];
         let operand = |at: usize| self.value(operands[at]);
-        let is_global = |ty| module.types().address_space(ty).is_some_and(is_global);
         Ok(match &instruction.op {
             Op::Freeze => operand(0)?.frozen(),
-            Op::Cast(CastOp::Bitcast) => operand(0)?.into_owned(),
-            Op::Cast(CastOp::AddrSpaceCast) if is_global(instruction.ty) && is_global(self.type_of(operands[0])) => {
-                operand(0)?.into_owned()
-            }
+            Op::Cast(CastOp::Bitcast) => operand(0)?.clone(),
+            Op::Cast(_) if module.is_plain_space_cast(function, instruction) => operand(0)?.clone(),
             Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr) => {
-                Datum::apply(Operation::new(ops::Op::Zext, Type::new(lanes, width / lanes)), &[&*operand(0)?], env)
+                Datum::apply(Operation::new(ops::Op::Zext, Type::new(lanes, width / lanes)), &[operand(0)?], env)
             }
             Op::Select => {
                 let select = Operation::new(ops::Op::Select, Type::scalar(width));
-                Datum::apply(select, &[&*operand(0)?, &*operand(1)?, &*operand(2)?], env)
+                Datum::apply(select, &[operand(0)?, operand(1)?, operand(2)?], env)
             }
             Op::ExtractValue(path) => operand(0)?.slice(self.member_start(operands[0], path)?, width),
-            Op::InsertValue(path) => operand(0)?.replacing(self.member_start(operands[0], path)?, &*operand(1)?),
+            Op::InsertValue(path) => operand(0)?.replacing(self.member_start(operands[0], path)?, operand(1)?),
             Op::ExtractElement => match self.lane_index(operands[0], operands[1])? {
                 Some(lane) => operand(0)?.slice(lane * width, width),
                 None => Datum::poison(width),
             },
             Op::InsertElement => match self.lane_index(operands[0], operands[2])? {
-                Some(lane) => operand(0)?.replacing(lane * (width / lanes), &*operand(1)?),
+                Some(lane) => operand(0)?.replacing(lane * (width / lanes), operand(1)?),
                 None => Datum::poison(width),
             },
             Op::ShuffleVector => {
-                let both = Datum::join([operand(0)?.into_owned(), operand(1)?.into_owned()]);
+                let both = Datum::join([operand(0)?.clone(), operand(1)?.clone()]);
                 let each = width / lanes;
                 let pick =
                     |lane: Option<u32>| lane.map_or_else(|| Datum::poison(each), |at| both.slice(at * each, each));
                 Datum::join(module.shuffle_mask(instruction).map(pick))
             }
-            Op::GetElementPtr(stepped) => self.element_address(id, *stepped)?,
+            Op::GetElementPtr(stepped) => Datum::join(
+                (0..lanes).map(|lane| self.element_address(id, *stepped, lane)).collect::<Result<Vec<_>, _>>()?,
+            ),
             Op::Load(access) => self.load(id, access, shape)?,
             Op::Store(access) => self.store(id, access).map(|()| Datum::undef(0))?,
             Op::Call(_) if module.intrinsic(instruction) == Some("assume") => {
                 let holds = self.certain(instruction.arguments()[0])?.bit(0);
                 holds.then(|| Datum::undef(0)).ok_or(Stop::Undefined)?
             }
-            Op::Call(_) => self.machine_intrinsic(id, width)?,
             _ => return Err(self.unsupported(id)),
         })
     }

@@ -17,15 +17,16 @@ pub(super) use self::policy::Policy;
 use self::promises::Promise;
 use super::memory::Contents;
 use super::value::Shape;
-use crate::ir::{ConstantId, ConstantKind, Function, InstId, Instruction, Meaning, Module, Refinement, Type};
-use crate::ops::{Bits, Env, FloatMode};
+use crate::intrinsics::{Expansion, Step};
+use crate::ir::{ConstantId, ConstantKind, Function, InstId, Instruction, Meaning, Module, Refinement, Site, Type};
+use crate::ops::{Bits, Env, FloatMode, Operation};
 use crate::source::Span;
 
 /// How loose operations are computed.
 #[derive(Clone, Copy)]
 pub(super) enum Choices<'a> {
-    /// As the compiler says, by instruction; with the reference result where it says nothing.
-    Stated(&'a HashMap<InstId, &'a Refinement>),
+    /// As the compiler says, by site; with the reference result where it says nothing.
+    Stated(&'a HashMap<Site, &'a Refinement>),
     /// By a guess.
     Guessed(&'a Policy),
 }
@@ -59,6 +60,7 @@ pub(super) struct Outcome {
 /// What is worked out once about an instruction.
 struct Prepared {
     meaning: Option<Meaning>,
+    expansion: Option<Expansion>,
     shape: Result<Shape, String>,
     promise: Promise,
 }
@@ -79,6 +81,7 @@ impl<'m> Interpreter<'m> {
     pub fn new(module: &'m Module, function: &'m Function, mode: FloatMode) -> Self {
         let prepare = |instruction: &Instruction| Prepared {
             meaning: module.meaning(function, instruction),
+            expansion: Expansion::of(module, function, instruction),
             shape: Shape::of(module, instruction.ty),
             promise: Promise::of_result(module, instruction),
         };
@@ -99,6 +102,16 @@ impl<'m> Interpreter<'m> {
     /// Calls the function. Its stores are in the outcome, and do not reach `memory`.
     pub fn call(&self, arguments: &[Bits], memory: &dyn Contents, choices: Choices) -> Result<Outcome, Stop> {
         Frame::new(self, arguments, memory, choices)?.run()
+    }
+
+    /// Every operation that the function's instructions are or expand to.
+    pub fn operations(&self) -> impl Iterator<Item = Operation> {
+        self.instructions.iter().flat_map(|Prepared { meaning, expansion, .. }| {
+            let steps = expansion.iter().flat_map(|expansion| &expansion.steps);
+            let applied =
+                steps.filter_map(|step| if let Step::Apply(operation, _) = step { Some(*operation) } else { None });
+            meaning.iter().map(|meaning| meaning.operation).chain(applied)
+        })
     }
 
     /// An instruction's place and text, for messages.

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
+use super::Interpreter;
 use super::datum::{Datum, any_may_be, formats};
-use crate::ir::{BinaryOp, Flags, Function, Instruction, Module, Op as IrOp, Value};
+use crate::ir::{BinaryOp, Flags, Function, Instruction, Op as IrOp, Value};
 use crate::ops::{Domain, Env, FloatClasses, Op, Operation, Type};
 use crate::source::{Fault, Source};
 use crate::term::{Bindings, Checker, Helpers, NoInstructions, Program, Sexp, Step};
@@ -13,9 +14,11 @@ const MAX_POLICIES: usize = 256;
 
 static WAYS: LazyLock<Vec<Way>> = LazyLock::new(|| {
     let text = include_str!("policies.terms");
-    let ways =
+    let ways: Result<Vec<Way>, Fault> =
         Helpers::read(text).and_then(|(helpers, forms)| forms.iter().map(|it| Way::read(it, &helpers)).collect());
-    ways.unwrap_or_else(|fault| panic!("{}", Source::new("policies.terms", text).diagnose(fault)))
+    let mut ways = ways.unwrap_or_else(|fault| panic!("{}", Source::new("policies.terms", text).diagnose(fault)));
+    ways.extend(ways.iter().filter(|way| way.ty.width() == 32).map(Way::for_bfloat).collect::<Vec<_>>());
+    ways
 });
 
 /// One way to compute one lane of a loose operation.
@@ -45,6 +48,20 @@ impl Way {
         program.output(output);
         Ok(Self { op: op.atom().and_then(Op::named).ok_or_else(malformed)?, ty, program })
     }
+
+    /// This way for f32, between conversions from and to bfloat.
+    fn for_bfloat(&self) -> Self {
+        let (ty, mut program) = (Type::scalar(16).with_bfloat(true), Program::default());
+        let widen = |index| {
+            let input = program.push(Step::Input { index, width: 16 });
+            program.push(Step::Apply(Operation::new(Op::Fpext, self.ty.with_bfloat(true)), [input][..].into()))
+        };
+        let operands: Vec<_> = (0..self.op.operands().len()).map(widen).collect();
+        let result = program.inline(&self.program, &operands);
+        let narrowed = program.push(Step::Apply(Operation::new(Op::Fptrunc, ty), result[..].into()));
+        program.output(narrowed);
+        Self { op: self.op, ty, program }
+    }
 }
 
 /// One way for each loose operation of a function, and one for contraction.
@@ -65,9 +82,9 @@ pub struct Fusion {
 
 impl Policy {
     /// The policies that make a difference to a function, likeliest first. There is at least one.
-    pub fn all(module: &Module, function: &Function) -> Vec<Self> {
-        let meanings = function.instructions.iter().filter_map(|instruction| module.meaning(function, instruction));
-        let mut loose: Vec<Operation> = meanings.map(|meaning| meaning.operation.on_one_lane()).collect();
+    pub fn all(interpreter: &Interpreter) -> Vec<Self> {
+        let function = interpreter.function;
+        let mut loose: Vec<Operation> = interpreter.operations().map(Operation::on_one_lane).collect();
         loose.retain(|operation| operation.op.is_loose());
         loose.sort_unstable();
         loose.dedup();

@@ -1,0 +1,174 @@
+//! One call as a straight line of steps.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::definition::Definition;
+use super::repeated;
+use crate::ir::{self, BinaryOp, Flags, Function, Instruction, Module, Value};
+use crate::ops::{Bits, Domain, Op, Operation, Type};
+use crate::target::Isa;
+use crate::term::{Builder, InstId, StepId};
+
+/// Earlier steps.
+pub(super) type StepIds = SmallVec<[StepId; Op::MAX_OPERANDS]>;
+
+/// One value of an [`Expansion`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// An operand of the call, which is a scalar or a vector.
+    Argument(Value),
+    /// A constant.
+    Constant(Bits),
+    /// A core operation.
+    Apply(Operation, StepIds),
+    /// One result of a machine instruction, on operands of exactly its widths.
+    Machine {
+        /// Which instruction.
+        id: InstId,
+        /// Which of its results.
+        result: u8,
+        /// Its operands.
+        operands: StepIds,
+    },
+}
+
+/// How the result of an instruction follows from its operands.
+#[derive(Clone, Debug, Default)]
+pub struct Expansion {
+    /// The steps, operands first.
+    pub steps: Vec<Step>,
+    /// One for each of the result's [fields](Module::fields).
+    pub results: StepIds,
+}
+
+/// A scalar or vector of a call.
+#[derive(Clone, Copy)]
+pub(super) struct Argument {
+    pub step: StepId,
+    pub ty: Type,
+}
+
+impl Expansion {
+    /// The expansion of an instruction, if it has one. None has both this and a [`Module::meaning`].
+    pub fn of(module: &Module, function: &Function, instruction: &Instruction) -> Option<Self> {
+        let (name, operands) = match instruction.op {
+            ir::Op::Binary(BinaryOp::FRem) if instruction.flags.contains(Flags::AFN) => {
+                ("frem.afn", &instruction.operands[..])
+            }
+            ir::Op::Call(_) if module.meaning(function, instruction).is_none() => {
+                (module.intrinsic(instruction)?, instruction.arguments())
+            }
+            _ => return None,
+        };
+        let mut draft = Draft::default();
+        if name == "is.constant" {
+            let known = draft.constant(operands[0].as_constant().is_some().into());
+            return Some(draft.finish(smallvec![known]));
+        }
+
+        let types = module.fields(instruction.ty).ok().filter(|types| !types.is_empty())?;
+        let mut arguments = Vec::with_capacity(operands.len());
+        for &operand in operands {
+            let ty = module.shape(module.type_of(function, operand)).ok()?;
+            let step = module.scalar_bits(operand).map_or(Step::Argument(operand), |bits| Step::Constant(bits.clone()));
+            arguments.push(Argument { step: draft.push(step, ty.bits()), ty });
+        }
+        draft.bfloat = types.iter().chain(arguments.iter().map(|it| &it.ty)).any(|ty| ty.has_bfloat());
+
+        let results = repeated::expand(name, &arguments, &mut draft)
+            .or_else(|| draft.machine_intrinsic(name, &arguments, &types))
+            .map(|only| smallvec![only])
+            .or_else(|| {
+                Definition::named(name).find_map(|it| draft.attempt(|draft| it.expand(&arguments, &types, draft)))
+            })?;
+        let widths = results.iter().map(|&step| draft.width(step));
+        widths.eq(types.iter().map(|ty| ty.bits())).then(|| draft.finish(results))
+    }
+}
+
+/// An expansion under way.
+#[derive(Default)]
+pub(super) struct Draft {
+    steps: Vec<Step>,
+    widths: Vec<u32>,
+    /// Whether the call's 16-bit floats are bfloat, which terms leave open.
+    bfloat: bool,
+}
+
+impl Draft {
+    fn push(&mut self, step: Step, width: u32) -> StepId {
+        self.steps.push(step);
+        self.widths.push(width);
+        self.steps.len() as StepId - 1
+    }
+
+    fn finish(self, results: StepIds) -> Expansion {
+        Expansion { steps: self.steps, results }
+    }
+
+    /// Takes back the steps of a try that fails.
+    fn attempt<T>(&mut self, build: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let count = self.steps.len();
+        build(self).or_else(|| {
+            self.steps.truncate(count);
+            self.widths.truncate(count);
+            None
+        })
+    }
+
+    /// `width` bits of a value from bit `at`.
+    pub fn slice(&mut self, value: StepId, at: u32, width: u32) -> Option<StepId> {
+        match self.width(value) {
+            all if all == width => Some(value),
+            _ => self.operation(Operation { op: Op::Slice, ty: Type::scalar(width), parameter: at }, &[value]),
+        }
+    }
+
+    fn machine_intrinsic(&mut self, name: &str, arguments: &[Argument], types: &[Type]) -> Option<StepId> {
+        let &[ty] = types else { return None };
+        let instruction = Isa::get().for_intrinsic(name, ty.bits())?;
+        if instruction.operands.len() != arguments.len() || arguments.iter().any(|it| it.ty.lanes() > 1) {
+            return None;
+        }
+        let operands: StepIds = arguments.iter().map(|argument| argument.step).collect();
+        self.instruction(instruction.id, 0, ty.bits(), &operands)
+    }
+}
+
+impl Builder for Draft {
+    type Value = StepId;
+
+    fn width(&self, value: StepId) -> u32 {
+        self.widths[value as usize]
+    }
+
+    fn as_constant(&self, value: StepId) -> Option<&Bits> {
+        match &self.steps[value as usize] {
+            Step::Constant(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    fn constant(&mut self, bits: Bits) -> StepId {
+        let width = bits.width();
+        self.push(Step::Constant(bits), width)
+    }
+
+    fn operation(&mut self, mut operation: Operation, operands: &[StepId]) -> Option<StepId> {
+        operation.ty = operation.ty.with_bfloat(self.bfloat && operation.op.domain() != Domain::Int);
+        if operation.op == Op::Narrow && operation.ty.lanes() == 1 {
+            operation.op = Op::Slice;
+        }
+        let widths: SmallVec<[u32; Op::MAX_OPERANDS]> = operands.iter().map(|&step| self.width(step)).collect();
+        operation.accepts(&widths).then(|| self.push(Step::Apply(operation, operands.into()), operation.result_bits()))
+    }
+
+    fn instruction(&mut self, id: InstId, result: u8, width: u32, operands: &[StepId]) -> Option<StepId> {
+        let instruction = Some(&Isa::get()[id]).filter(|_| !self.bfloat)?;
+        let read = operands.iter().zip(&instruction.operands).map(|(&step, port)| self.slice(step, 0, port.ty.bits()));
+        let operands = read.collect::<Option<_>>()?;
+        let whole =
+            self.push(Step::Machine { id, result, operands }, instruction.results[usize::from(result)].ty.bits());
+        self.slice(whole, 0, width)
+    }
+}

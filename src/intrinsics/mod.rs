@@ -1,0 +1,10 @@
+//! What the intrinsics mean that are more than one core operation.
+//!
+//! Each is written once, as terms in `generic.terms` or `amdgcn.terms`, or as the `:intrinsic` of an entry in `isa/`.
+//! The compiler and the interpreter both work from the [`Expansion`] of a call.
+
+mod definition;
+mod expansion;
+mod repeated;
+
+pub use expansion::{Expansion, Step};
