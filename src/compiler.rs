@@ -2,15 +2,16 @@
 
 use std::error::Error;
 use std::fmt;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::codegen::{self, OutOfRegisters};
+use crate::codegen::{self, Listing, OutOfRegisters};
 use crate::ir::{Function, Linkage, Module, Refinement};
-use crate::rules::RuleSet;
-use crate::saturate::{Effort, Lifted, Statistics};
+use crate::rules::{Rule, RuleSet};
+use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
-use crate::target::{File, Processor};
+use crate::target::{CostModel, File, IssueCycles, Processor};
 use crate::verify::{Assembly, Verdict, Verifier};
 
 /// How hard to search for cheap code.
@@ -50,6 +51,8 @@ fn processor_names() -> String {
 pub struct Compiler {
     processor: &'static Processor,
     effort: Effort,
+    rules: RuleSet,
+    cost_model: Arc<dyn CostModel>,
     refinements: bool,
 }
 
@@ -68,8 +71,8 @@ pub struct Compiled {
 pub struct CompiledFunction {
     /// Its name.
     pub name: String,
-    /// The modelled issue cycles of each of its instructions once.
-    pub cycles: u32,
+    /// The price of each of its instructions once: modelled issue cycles, unless the cost model says otherwise.
+    pub cost: u32,
     /// The VGPRs that it needs.
     pub vgprs: u16,
     /// The size of its e-graph.
@@ -99,7 +102,8 @@ impl Compiler {
     /// A compiler for the processor of this name, at `-O2`.
     pub fn new(processor: &str) -> Result<Self, UnknownProcessor> {
         let processor = Processor::named(processor).ok_or_else(|| UnknownProcessor(processor.to_owned()))?;
-        Ok(Self { processor, effort: OptLevel::default().effort(), refinements: false })
+        let (effort, rules) = (OptLevel::default().effort(), RuleSet::built_in().clone());
+        Ok(Self { processor, effort, rules, cost_model: Arc::new(IssueCycles), refinements: false })
     }
 
     /// Sets how hard to search.
@@ -112,6 +116,16 @@ impl Compiler {
         Self { effort, ..self }
     }
 
+    /// Sets the rules, in place of the built-in ones.
+    pub fn rules(self, rules: RuleSet) -> Self {
+        Self { rules, ..self }
+    }
+
+    /// Sets what instructions cost, in place of [`IssueCycles`].
+    pub fn cost_model(self, model: impl CostModel + 'static) -> Self {
+        Self { cost_model: Arc::new(model), ..self }
+    }
+
     /// Also reports the refinements, which [`Verifier::verify`] takes.
     pub fn with_refinements(self) -> Self {
         Self { refinements: true, ..self }
@@ -120,6 +134,47 @@ impl Compiler {
     /// The processor.
     pub fn processor(&self) -> &'static Processor {
         self.processor
+    }
+
+    /// The rules.
+    pub fn rule_set(&self) -> &RuleSet {
+        &self.rules
+    }
+
+    /// The price of each of a function's instructions once.
+    pub fn cost(&self, listing: &Listing) -> u32 {
+        listing.cost(|instruction| self.cost_model.price(self.processor, instruction))
+    }
+
+    /// Lifts a function and applies the rules, so that the e-graph can be looked at before code is extracted.
+    pub fn saturate<'a>(&'a self, module: &'a Module, function: &'a Function) -> Result<Saturated<'a>, Diagnostic> {
+        self.saturate_checked(module, function, self.settings())
+    }
+
+    /// The same, keeping what [`Saturated::account`] needs, and the misses of a `watch`ed rule.
+    pub fn saturate_traced<'a>(
+        &'a self,
+        module: &'a Module,
+        function: &'a Function,
+        watch: Option<&'a Rule>,
+    ) -> Result<Saturated<'a>, Diagnostic> {
+        self.saturate_checked(module, function, Settings { trace: true, watch, ..self.settings() })
+    }
+
+    fn saturate_checked<'a>(
+        &self,
+        module: &'a Module,
+        function: &'a Function,
+        settings: Settings<'a>,
+    ) -> Result<Saturated<'a>, Diagnostic> {
+        match foreign_target(module) {
+            Some(fault) => Err(module.source().diagnose(fault)),
+            None => Saturated::new(module, function, settings).map_err(|fault| diagnose(module, function, fault)),
+        }
+    }
+
+    fn settings(&self) -> Settings<'_> {
+        Settings { rules: &self.rules, cost_model: &*self.cost_model, ..Settings::new(self.processor, self.effort) }
     }
 
     /// Compiles every function, in parallel on the current rayon pool.
@@ -182,6 +237,31 @@ impl Compiler {
         function: &Function,
         number: usize,
     ) -> Result<(String, CompiledFunction), Fault> {
+        let saturated = Saturated::new(module, function, self.settings())?;
+        let plan = saturated.lifted.extract()?;
+        let listing = saturated.listing(&plan)?;
+        let (name, statistics) = (function.name().to_owned(), saturated.statistics);
+        let (cost, vgprs) = (self.cost(&listing), listing.registers(File::Vector));
+        log::debug!("@{name}: cost {cost}, {vgprs} VGPRs, {statistics:?}");
+        let refinements = if self.refinements { saturated.lifted.refinements(&plan) } else { Vec::new() };
+        let summary = CompiledFunction { name, cost, vgprs, statistics, refinements };
+        Ok((codegen::Assembly { function, number, listing: &listing }.to_string(), summary))
+    }
+}
+
+/// A function whose e-graph is complete.
+pub struct Saturated<'a> {
+    /// The skeleton and the e-graph.
+    pub lifted: Lifted<'a>,
+    /// The size of the e-graph, and why it grew no further.
+    pub statistics: Statistics,
+    module: &'a Module,
+    function: &'a Function,
+    processor: &'static Processor,
+}
+
+impl<'a> Saturated<'a> {
+    fn new(module: &'a Module, function: &'a Function, settings: Settings<'a>) -> Result<Self, Fault> {
         let (name, span) = (function.name(), function.symbol.span);
         if name.contains(char::is_control) || name.starts_with(".L") {
             return Err(span.fault("a name with a control character or a leading `.L`"));
@@ -189,18 +269,37 @@ impl Compiler {
         if function.symbol.section.is_some() || function.prefix.or(function.prologue).is_some() {
             return Err(span.fault("a `section`, `prefix` or `prologue`"));
         }
-        let mut lifted = Lifted::new(module, function, RuleSet::built_in(), self.processor, self.effort)?;
-        let statistics = lifted.saturate();
-        let plan = lifted.extract()?;
-        let listing = codegen::generate(&lifted.skeleton, &plan, self.processor).map_err(|OutOfRegisters(file)| {
-            span.fault(format!("spilling {}", if file == File::Vector { "VGPRs" } else { "SGPRs" }))
-        })?;
-        let (cycles, vgprs) = (listing.cycles(self.processor), listing.registers(File::Vector));
-        log::debug!("@{name}: {cycles} cycles, {vgprs} VGPRs, {statistics:?}");
-        let refinements = if self.refinements { lifted.refinements(&plan) } else { Vec::new() };
-        let summary = CompiledFunction { name: name.to_owned(), cycles, vgprs, statistics, refinements };
-        Ok((codegen::Assembly { function, number, listing: &listing }.to_string(), summary))
+        let mut lifted = Lifted::new(module, function, settings)?;
+        Ok(Self { statistics: lifted.saturate(), lifted, module, function, processor: settings.processor })
     }
+
+    /// Chooses the cheapest legal instructions.
+    pub fn extract(&self) -> Result<Plan, Diagnostic> {
+        self.lifted.extract().map_err(|fault| diagnose(self.module, self.function, fault))
+    }
+
+    /// Chooses as [`Saturated::extract`] does, and says why: see [`Lifted::account`].
+    pub fn account(&self, with_losers: bool) -> Result<Account<'a>, Diagnostic> {
+        self.lifted.account(with_losers).map_err(|fault| diagnose(self.module, self.function, fault))
+    }
+
+    /// Orders a plan's instructions and gives them registers.
+    pub fn generate(&self, plan: &Plan) -> Result<Listing, Diagnostic> {
+        self.listing(plan).map_err(|fault| diagnose(self.module, self.function, fault))
+    }
+
+    fn listing(&self, plan: &Plan) -> Result<Listing, Fault> {
+        codegen::generate(&self.lifted.skeleton, plan, self.processor).map_err(|OutOfRegisters(file)| {
+            self.function
+                .symbol
+                .span
+                .fault(format!("spilling {}", if file == File::Vector { "VGPRs" } else { "SGPRs" }))
+        })
+    }
+}
+
+fn diagnose(module: &Module, function: &Function, fault: Fault) -> Diagnostic {
+    module.source().diagnose(not_compiled(fault.span, &fault.message, function.name()))
 }
 
 fn not_compiled(span: Span, construct: &str, name: &str) -> Fault {

@@ -26,7 +26,7 @@
 //!
 //! The items at the top level are all that everyday use needs. The modules are the stages, and each imports only from
 //! those before it: [`source`], [`ops`], [`term`], [`ir`], [`target`], [`intrinsics`], [`facts`], [`rules`],
-//! [`saturate`], [`codegen`]. [`verify`] uses none after [`intrinsics`].
+//! [`saturate`], [`codegen`], [`report`]. [`verify`] uses none after [`intrinsics`].
 
 pub mod codegen;
 mod compiler;
@@ -34,6 +34,7 @@ pub mod facts;
 pub mod intrinsics;
 pub mod ir;
 pub mod ops;
+pub mod report;
 pub mod rules;
 pub mod saturate;
 pub mod source;
@@ -41,8 +42,9 @@ pub mod target;
 pub mod term;
 pub mod verify;
 
-pub use compiler::{CompileError, Compiled, CompiledFunction, Compiler, OptLevel, UnknownProcessor};
+pub use compiler::{CompileError, Compiled, CompiledFunction, Compiler, OptLevel, Saturated, UnknownProcessor};
 pub use ir::Module;
+pub use rules::RuleSet;
 pub use source::{Diagnostic, Source};
-pub use target::Processor;
+pub use target::{CostModel, Processor};
 pub use verify::{Assembly, Verdict, Verifier};

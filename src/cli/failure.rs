@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::io::Write;
 
+use wavesat::rules::RuleSetError;
 use wavesat::{CompileError, Diagnostic};
 
 pub struct Failure(Box<dyn Error>);
@@ -16,7 +17,11 @@ impl<E: Into<Box<dyn Error>>> From<E> for Failure {
 impl Failure {
     /// Prints it to standard error, with the lines of source that it points at.
     pub fn report(&self) {
-        let text = match (self.0.downcast_ref::<Diagnostic>(), self.0.downcast_ref::<CompileError>()) {
+        let of_rule = self
+            .0
+            .downcast_ref()
+            .and_then(|error| if let RuleSetError::Rule(found) = error { Some(found) } else { None });
+        let text = match (of_rule.or(self.0.downcast_ref::<Diagnostic>()), self.0.downcast_ref::<CompileError>()) {
             (Some(diagnostic), _) => diagnostic.render(),
             (_, Some(error)) => error.diagnostics.iter().map(Diagnostic::render).collect::<Vec<_>>().join("\n"),
             _ => format!("error: {}", self.0),

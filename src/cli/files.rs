@@ -3,12 +3,20 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use wavesat::Source;
+use wavesat::{Module, Source};
 
 use super::Failure;
 
+pub fn is_standard(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+pub fn module(path: &Path) -> Result<Module, Failure> {
+    Ok(Module::parse(read(path)?)?)
+}
+
 pub fn read(path: &Path) -> Result<Source, Failure> {
-    let (name, text) = match path == Path::new("-") {
+    let (name, text) = match is_standard(path) {
         true => ("<stdin>".to_owned(), io::read_to_string(io::stdin())),
         false => (path.display().to_string(), std::fs::read_to_string(path)),
     };
@@ -17,7 +25,7 @@ pub fn read(path: &Path) -> Result<Source, Failure> {
 }
 
 pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
-    match path == Path::new("-") {
+    match is_standard(path) {
         true => print(text),
         false => Ok(std::fs::write(path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))?),
     }

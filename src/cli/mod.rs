@@ -1,8 +1,11 @@
 //! Arguments and printing. Each command is a thin call of the library.
 
 mod compile;
+mod explain;
 mod failure;
 mod files;
+mod measure;
+mod rules;
 mod run;
 mod verify;
 
@@ -13,7 +16,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use failure::Failure;
-use wavesat::{Compiler, Module, OptLevel};
+use wavesat::{Compiler, Module, OptLevel, RuleSet};
 
 /// A code generator for AMD GPUs: LLVM IR in, GCN assembly out.
 #[derive(Parser)]
@@ -26,14 +29,36 @@ enum Command {
     Verify(verify::Options),
     /// Emulate one call and print its result
     Run(run::Options),
+    /// Show the rules that led to a function's code, and the candidates that lost
+    Explain(explain::Options),
+    /// Prove rules and measure what they earn
+    #[command(subcommand)]
+    Rules(rules::Command),
+}
+
+/// Which rules to apply.
+#[derive(Args)]
+struct RuleChoice {
+    /// Add the *.rules files of a folder, or one file; a rule replaces any of its name. May be repeated
+    #[arg(long, value_name = "DIR")]
+    rules: Vec<PathBuf>,
+    /// Leave out a rule, or a group such as fold/bitwise or fold. May be repeated
+    #[arg(long, value_name = "NAME|GROUP")]
+    without: Vec<String>,
+}
+
+impl RuleChoice {
+    fn rule_set(&self) -> Result<RuleSet, Failure> {
+        let mut set = RuleSet::built_in().clone();
+        self.rules.iter().try_for_each(|path| set.load(path))?;
+        self.without.iter().try_for_each(|name| set.remove(name))?;
+        Ok(set)
+    }
 }
 
 /// What every command that compiles takes.
 #[derive(Args)]
-struct Input {
-    /// The LLVM IR as text, or - for standard input
-    #[arg(value_name = "IN.ll")]
-    path: PathBuf,
+struct Setup {
     /// The processor; also written -mcpu=NAME
     #[arg(long, value_name = "NAME", default_value = "gfx900")]
     mcpu: String,
@@ -43,15 +68,32 @@ struct Input {
     /// How many functions to work on at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    choice: RuleChoice,
+}
+
+impl Setup {
+    fn compiler(&self) -> Result<Compiler, Failure> {
+        let threads = self.jobs.map_or(0, NonZeroUsize::get);
+        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
+        let level = [OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.level) - 1];
+        Ok(Compiler::new(&self.mcpu)?.level(level).rules(self.choice.rule_set()?))
+    }
+}
+
+/// One module, and how to compile it.
+#[derive(Args)]
+struct Input {
+    /// The LLVM IR as text, or - for standard input
+    #[arg(value_name = "IN.ll")]
+    path: PathBuf,
+    #[command(flatten)]
+    setup: Setup,
 }
 
 impl Input {
     fn open(&self) -> Result<(Compiler, Module), Failure> {
-        let level = [OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.level) - 1];
-        let compiler = Compiler::new(&self.mcpu)?.level(level);
-        let threads = self.jobs.map_or(0, NonZeroUsize::get);
-        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
-        Ok((compiler, Module::parse(files::read(&self.path)?)?))
+        Ok((self.setup.compiler()?, files::module(&self.path)?))
     }
 }
 
@@ -67,6 +109,8 @@ pub fn main() -> ExitCode {
     let (outcome, on_failure) = match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
         Command::Compile(options) => (options.run(), ExitCode::FAILURE),
         Command::Verify(options) => (options.run(), verify::COULD_NOT_JUDGE.into()),
+        Command::Explain(options) => (options.run(), ExitCode::FAILURE),
+        Command::Rules(command) => (command.run(), ExitCode::FAILURE),
         Command::Run(options) => (options.run(), ExitCode::FAILURE),
     };
     outcome.unwrap_or_else(|failure| {

@@ -115,6 +115,8 @@ pub struct Op<R> {
     pub action: Action,
     pub results: SmallVec<[R; 2]>,
     pub operands: SmallVec<[(Argument<R>, Modifiers); 4]>,
+    /// The value of the plan that it computes.
+    pub value: Option<u32>,
 }
 
 impl<R: Copy> Op<R> {
@@ -123,6 +125,7 @@ impl<R: Copy> Op<R> {
             action,
             results: results.into(),
             operands: operands.iter().map(|&operand| (operand, Modifiers::default())).collect(),
+            value: None,
         }
     }
 

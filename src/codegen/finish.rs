@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::code::{Action, Argument, Bank, Code, Op, Virtual};
-use crate::target::{Encoding, File, Isa, Origin, Processor, Register, Source};
+use crate::target::{Encoding, File, Instruction, Isa, Origin, Processor, Register, Source};
 
 /// A function's finished instructions.
 #[derive(Clone, Debug)]
@@ -12,13 +12,11 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// The modelled issue cycles of every instruction once.
-    pub fn cycles(&self, processor: &Processor) -> u32 {
-        let cycles = |op: &Op<Register>| match op.action {
-            Action::Idle(states) => states,
-            action => action.instruction().map_or(0, |instruction| processor.cycles(instruction)),
-        };
-        self.ops.iter().map(cycles).sum()
+    /// The price of every instruction once. A wait state costs as much as an `s_nop` that passes one.
+    pub fn cost(&self, price: impl Fn(&Instruction) -> u32) -> u32 {
+        let times = |op: &Op<Register>| if let Action::Idle(states) = op.action { states } else { 1 };
+        let costs = self.ops.iter().map(|op| op.action.instruction().map_or(0, &price).saturating_mul(times(op)));
+        costs.fold(0, u32::saturating_add)
     }
 
     /// How many registers of a file it needs, counting from 0 to the highest numbered one that it touches.
@@ -46,10 +44,10 @@ pub fn with_registers(code: &Code, firsts: &[u16], processor: &Processor) -> Vec
             Argument::Literal(bits) => Some((Argument::Literal(bits), modifiers)),
         });
         let results = op.results.iter().copied().filter_map(physical).collect();
-        let mut op = Op { action: op.action, results, operands: operands.collect() };
+        let mut op = Op { action: op.action, results, operands: operands.collect(), value: op.value };
         match op.action {
             Action::Enter => return None,
-            Action::Copy => return as_move(op.results[0], op.reads().next()?),
+            Action::Copy => return Some(Op { value: op.value, ..as_move(op.results[0], op.reads().next()?)? }),
             _ => shrink(&mut op, processor),
         }
         Some(op)

@@ -221,6 +221,7 @@ impl Lowering<'_> {
             let earlier = value.inputs[..at].iter().position(|other| other == input);
             inputs.push(earlier.map_or_else(|| self.units_of(*input), |earlier| inputs[earlier].clone()));
         }
+        let first_op = self.ops.len();
         let registers = match &value.definition {
             Definition::View(first) => {
                 return inputs[0][usize::from(*first)..][..value.width.div_ceil(32) as usize].into();
@@ -232,6 +233,9 @@ impl Lowering<'_> {
             Definition::Instruction(selected) => self.instruction(id, selected, &inputs),
             Definition::Copy => self.copy(value, self.plan.values[value.inputs[0]].place, &inputs[0]),
         };
+        let is_own =
+            |op: &&mut Op<Virtual>| matches!(op.action, Action::Compute { .. }) || value.definition == Definition::Copy;
+        self.ops[first_op..].iter_mut().filter(is_own).for_each(|op| op.value = Some(id as u32));
         match value.place {
             Place::Mask => smallvec![registers],
             _ => registers.singles().take(value.width.div_ceil(32) as usize).collect(),
@@ -311,7 +315,12 @@ impl Lowering<'_> {
         self.second_results[id] = instruction.results.get(1).map(|_| new_registers(&mut self.code, flag_place, 1));
         let action =
             Action::Compute { instruction, encoding: selected.encoded.encoding, destination: selected.destination };
-        self.ops.push(Op { action, results: [first].into_iter().chain(self.second_results[id]).collect(), operands });
+        self.ops.push(Op {
+            action,
+            results: [first].into_iter().chain(self.second_results[id]).collect(),
+            operands,
+            value: None,
+        });
         first
     }
 }

@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use super::Listing;
 use super::code::{Action, Argument, Op};
 use crate::ir::{Function, Linkage, Module, Visibility};
+use crate::saturate::ValueId;
 use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Processor, Register, abi};
 
 /// What `llc` writes where the module has no flag for it.
@@ -54,6 +55,13 @@ impl Display for Assembly<'_> {
             f.write_char('\n')?;
         }
         writeln!(f, ".Lfunc_end{number}:\n\t.size\t{name}, .Lfunc_end{number}-{name}")
+    }
+}
+
+impl Listing {
+    /// Each line of assembly, with the value of the plan that it computes.
+    pub fn lines(&self) -> impl Iterator<Item = (String, Option<ValueId>)> {
+        self.ops.iter().map(|op| (Line { op, function: 0 }.to_string(), op.value.map(|value| value as ValueId)))
     }
 }
 

@@ -45,16 +45,42 @@ impl Rule {
 
     /// Appends the bindings of each match to `found`.
     pub fn matches<G: Graph>(&self, subject: &Subject<G::Value>, graph: &G, found: &mut Vec<Bindings<G::Value>>) {
-        let root_width = subject.operation.result_bits();
-        let (bindings, most) = (Bindings::new(&self.terms), found.len() + MAX_MATCHES);
-        let mut search = Search { rule: self, graph, root_width, bindings, found, most, steps: 0 };
-        search.node(&self.pattern.root, subject.operation, subject.operands, &self.pattern.tests);
+        self.search(subject, graph, found, true);
+    }
+
+    /// Nothing if the rule matches. Otherwise the text of the first guard that fails, if the left side itself matches.
+    pub fn mismatch<G: Graph>(&self, subject: &Subject<G::Value>, graph: &G) -> Option<Option<&str>> {
+        let mut found = Vec::new();
+        self.search(subject, graph, &mut found, false);
+        let passed =
+            |bindings| self.guards.iter().take_while(|guard| guard.holds(&self.terms, bindings, graph)).count();
+        let Some(furthest) = found.iter().map(passed).max() else { return Some(None) };
+        self.guard_spans.get(furthest).map(|span| Some(&self.source.text()[span.start as usize..span.end as usize]))
+    }
+
+    fn search<G: Graph>(
+        &self,
+        subject: &Subject<G::Value>,
+        graph: &G,
+        found: &mut Vec<Bindings<G::Value>>,
+        guarded: bool,
+    ) {
+        let mut operation = subject.operation;
+        let (mut bindings, most) = (Bindings::new(&self.terms), found.len() + MAX_MATCHES);
+        if self.any_format {
+            bindings.bfloat = operation.ty.has_bfloat();
+            operation.ty = operation.ty.with_bfloat(false);
+        }
+        let root_width = operation.result_bits();
+        let mut search = Search { rule: self, graph, guarded, root_width, bindings, found, most, steps: 0 };
+        search.node(&self.pattern.root, operation, subject.operands, &self.pattern.tests);
     }
 }
 
 struct Search<'a, G: Graph> {
     rule: &'a Rule,
     graph: &'a G,
+    guarded: bool,
     root_width: u32,
     bindings: Bindings<G::Value>,
     found: &'a mut Vec<Bindings<G::Value>>,
@@ -130,7 +156,7 @@ impl<G: Graph> Search<'_, G> {
                 Test::Define(variable, number) => {
                     terms.number(number, &self.bindings, graph).is_some_and(|value| self.expect(*variable, value))
                 }
-                Test::Guard(guard) => guard.holds(terms, &self.bindings, graph),
+                Test::Guard(guard) => !self.guarded || guard.holds(terms, &self.bindings, graph),
             };
             if !passed {
                 return;

@@ -13,4 +13,4 @@ mod set;
 pub use matcher::{Graph, Subject};
 pub use pattern::{CONSTANT, OpSet};
 pub use rule::{Effect, Rule, Stage};
-pub use set::RuleSet;
+pub use set::{RuleSet, RuleSetError, rule_files};

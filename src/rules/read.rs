@@ -10,7 +10,7 @@ use super::{Effect, Rule};
 use crate::ops::Op;
 use crate::source::{Diagnostic, Fault, Source};
 use crate::target::Isa;
-use crate::term::{Checker, Helpers, Number, Options, Sexp};
+use crate::term::{Checker, Helpers, Kind, Number, Options, Sexp, Term};
 
 impl Rule {
     /// Reads and type-checks the rules of a file. It does not test whether they are true.
@@ -42,10 +42,13 @@ pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Resu
     let isa = Isa::get();
     let expanded = expand_operands(form)?;
     let (keyword, arguments) = expanded.as_ref().unwrap_or(form).call().unwrap_or_default();
-    let options = Options::new(arguments, &[":if", ":where", ":needs", ":replace", ":default", ":trusted"])?;
+    let options = Options::new(arguments, &[":if", ":where", ":needs", ":replace", ":keep", ":default", ":trusted"])?;
     let [_, left, right] = options.positional else {
         return Err(form.span.fault(format!("expected `({keyword} NAME LEFT RIGHT OPTION…)`")));
     };
+    if options.flag(":keep")? && options.flag(":replace")? {
+        return Err(form.span.fault("a rule either keeps its left side or replaces it"));
+    }
     let effect = match (keyword, options.flag(":replace")?) {
         ("refine", true) => return Err(form.span.fault("a refinement cannot replace the operation that it refines")),
         ("refine", false) => Effect::Refine,
@@ -69,8 +72,24 @@ pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Resu
     let terms = checker.finish(defined.chain(guards.iter_mut().filter_map(Guard::number_mut)))?;
 
     let (default, needs) = (options.flag(":default")?, isa.features(options.values(":needs"))?);
-    let rule = Rule::new(name, source, form.span, terms, (left, right));
-    Rule { effect, default, trusted: options.flag(":trusted")?, needs, definitions, guards, ..rule }.finish()
+    let guard_spans = options.values(":if").iter().map(|guard| guard.span).collect();
+    let keeps_format = |term: &Term| match (&term.kind, &terms[left].kind) {
+        (Kind::Op { op, .. }, Kind::Op { op: root, bfloat: false, .. }) => op == root || op.is_structural(),
+        (kind, _) => matches!(kind, Kind::Variable(_)),
+    };
+    let any_format = expanded.is_some() && terms.iter().all(|(_, term)| keeps_format(term));
+    Rule {
+        effect,
+        default,
+        needs,
+        definitions,
+        guards,
+        guard_spans,
+        any_format,
+        trusted: options.flag(":trusted")?,
+        ..Rule::new(name, source, form.span, terms, (left, right))
+    }
+    .finish()
 }
 
 /// Where the left side is `(OP ?x ...)`, repeats whatever stands before a `...` for each operand of `OP`, and

@@ -1,23 +1,43 @@
 //! A set of rules, indexed by the operation at their root.
 
+use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use super::{Rule, Stage, read};
+use rayon::prelude::*;
+
+use super::{Rule, Stage, check, read};
 use crate::ops::Op;
-use crate::source::{Diagnostic, Fault, Source};
+use crate::source::{Diagnostic, Fault, Source, suggestion};
 use crate::target::{Instruction, Isa, embed};
 use crate::term::{Helpers, Kind, Sexp};
 
 static BUILT_IN: LazyLock<RuleSet> = LazyLock::new(|| {
     let files = embed!("rewrites":
         "fold/structure.rules" "fold/bitwise.rules" "fold/arithmetic.rules" "fold/compare.rules" "fold/select.rules"
-        "fold/float.rules" "legalize/lanes.rules" "legalize/widen.rules" "legalize/limbs.rules"
-        "legalize/registers.rules" "lower/bits.rules" "lower/divide.rules" "lower/float.rules"
-        "lower/float-divide.rules" "lower/convert.rules" "select/narrow.rules" "select/bits.rules"
-        "select/multiply.rules"
+        "fold/float.rules"
+        "legalize/lanes.rules" "legalize/widen.rules" "legalize/limbs.rules" "legalize/registers.rules"
+        "legalize/bfloat.rules"
+        "lower/bits.rules" "lower/saturate.rules" "lower/divide-by-constant.rules" "lower/divide.rules"
+        "lower/float.rules" "lower/float-divide.rules" "lower/remainder.rules" "lower/transcendental.rules"
+        "lower/convert.rules"
+        "select/narrow.rules" "select/bits.rules" "select/multiply.rules"
     );
     RuleSet::index(&files).unwrap_or_else(|error| panic!("the built-in rules are malformed: {error}"))
 });
+
+/// Why a set could not be changed. It is then as it was.
+#[derive(Debug, thiserror::Error)]
+pub enum RuleSetError {
+    /// A rule is malformed or false.
+    #[error(transparent)]
+    Rule(#[from] Diagnostic),
+    /// A file or folder cannot be read, or holds no rule files.
+    #[error("cannot read {0}: {1}")]
+    Unreadable(String, String),
+    /// No rule or group has this name.
+    #[error("there is no rule or group `{0}`{1}")]
+    Unknown(String, String),
+}
 
 struct File {
     source: Arc<Source>,
@@ -26,36 +46,64 @@ struct File {
 
 /// What a rule is compiled from.
 enum Origin {
-    Written { file: usize, form: Sexp<'static> },
+    Written(Arc<File>, Sexp<'static>),
     Plain(&'static Instruction),
+    Loaded(Arc<Rule>),
+}
+
+impl Origin {
+    fn name(&self) -> &str {
+        match self {
+            Self::Written(_, form) => read::header(form).map_or("", |(name, _)| name),
+            Self::Plain(instruction) => &instruction.name,
+            Self::Loaded(rule) => &rule.name,
+        }
+    }
+
+    fn source(&self) -> &Source {
+        match self {
+            Self::Written(file, _) => &file.source,
+            Self::Plain(instruction) => &instruction.source,
+            Self::Loaded(rule) => &rule.source,
+        }
+    }
+
+    fn compile(&self) -> Result<Arc<Rule>, Diagnostic> {
+        let compiled = match self {
+            Self::Written(file, form) => read::rule(&file.source, form, &file.helpers),
+            Self::Plain(instruction) => Rule::plain(instruction),
+            Self::Loaded(rule) => return Ok(rule.clone()),
+        };
+        compiled.map(Arc::new).map_err(|fault| self.source().diagnose(fault))
+    }
 }
 
 /// The rules with one operation at their root. They are compiled when a function first has that operation.
-#[derive(Default)]
-struct Group {
-    origins: Vec<Origin>,
-    by_stage: OnceLock<[Vec<Rule>; 3]>,
+#[derive(Clone, Default)]
+struct Bucket {
+    origins: Vec<Arc<Origin>>,
+    by_stage: OnceLock<[Vec<Arc<Rule>>; 3]>,
 }
 
-/// The rules of `rewrites/`, and the plain selection rule of each instruction in `isa/`.
+/// The rules that a compiler applies. Cloning one is cheap.
+#[derive(Clone)]
 pub struct RuleSet {
-    files: Vec<File>,
-    groups: Vec<Group>,
+    buckets: Vec<Arc<Bucket>>,
 }
 
 impl RuleSet {
-    /// The built-in rules.
+    /// The rules of `rewrites/`, and the plain selection rule of each instruction in `isa/`.
     pub fn built_in() -> &'static Self {
         &BUILT_IN
     }
 
     /// The rules of one stage for an operation, in the order of their files.
-    pub fn for_op(&self, op: Op, stage: Stage) -> &[Rule] {
-        let group = &self.groups[op as usize];
-        let by_stage = group.by_stage.get_or_init(|| {
-            let mut by_stage: [Vec<Rule>; 3] = Default::default();
-            for origin in &group.origins {
-                let rule = self.compile(origin).unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"));
+    pub fn for_op(&self, op: Op, stage: Stage) -> &[Arc<Rule>] {
+        let bucket = &self.buckets[op as usize];
+        let by_stage = bucket.by_stage.get_or_init(|| {
+            let mut by_stage: [Vec<Arc<Rule>>; 3] = Default::default();
+            for origin in &bucket.origins {
+                let rule = origin.compile().unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"));
                 by_stage[rule.stage() as usize].push(rule);
             }
             by_stage
@@ -66,46 +114,144 @@ impl RuleSet {
     /// Every rule.
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
         let stages = [Stage::Replace, Stage::Rewrite, Stage::Select];
-        Op::ALL.iter().flat_map(move |&op| stages.into_iter().flat_map(move |stage| self.for_op(op, stage)))
+        let of_op = move |&op| stages.into_iter().flat_map(move |stage| self.for_op(op, stage));
+        Op::ALL.iter().flat_map(of_op).map(|rule| &**rule)
+    }
+
+    /// The rule of this name.
+    pub fn named(&self, name: &str) -> Result<&Rule, RuleSetError> {
+        self.iter().find(|rule| rule.name == name).ok_or_else(|| self.unknown(name))
+    }
+
+    /// Adds the rules of a file, each in place of any rule of its name. A rule that testing shows false is refused.
+    pub fn add(&mut self, source: Source) -> Result<(), RuleSetError> {
+        self.add_all([source])
+    }
+
+    /// The same for a rule file, or for every `*.rules` file in and below a folder.
+    pub fn load(&mut self, path: &Path) -> Result<(), RuleSetError> {
+        self.add_all(rule_files(path)?)
+    }
+
+    fn add_all(&mut self, sources: impl IntoIterator<Item = Source>) -> Result<(), RuleSetError> {
+        let mut rules: Vec<Rule> = Vec::new();
+        for source in sources {
+            rules.extend(Rule::read_all(source)?);
+        }
+        let mut names = std::collections::HashMap::new();
+        for rule in &rules {
+            if let Some(first) = names.insert(&rule.name, rule.source.name()) {
+                return Err(rule.diagnose(format!("there is already a rule `{}` in {first}", rule.name)).into());
+            }
+        }
+        rules.par_iter().map(check::test).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
+        for rule in rules {
+            // The first rule that replaces a node hides it from the others, so a rule keeps its predecessor's turn.
+            let turn = self.buckets[rule.op() as usize].origins.iter().position(|origin| origin.name() == rule.name);
+            self.remove_where(|origin| origin.name() == rule.name);
+            let origins = self.edit(rule.op() as usize);
+            origins.insert(turn.unwrap_or(origins.len()), Arc::new(Origin::Loaded(Arc::new(rule))));
+        }
+        Ok(())
+    }
+
+    /// Removes the rule of this name, or the rules of this [group](Rule::group) and of the groups below it.
+    pub fn remove(&mut self, name: &str) -> Result<(), RuleSetError> {
+        match self.remove_where(|origin| origin.name() == name || is_in_group(origin.source(), name)) {
+            true => Ok(()),
+            false => Err(self.unknown(name)),
+        }
+    }
+
+    fn unknown(&self, name: &str) -> RuleSetError {
+        let origins = self.buckets.iter().flat_map(|bucket| &bucket.origins);
+        let known = origins.flat_map(|origin| [origin.name(), group_of(origin.source())]);
+        RuleSetError::Unknown(name.to_owned(), suggestion(name, known))
+    }
+
+    fn remove_where(&mut self, unwanted: impl Fn(&Origin) -> bool) -> bool {
+        let mut removed = false;
+        for at in 0..self.buckets.len() {
+            if self.buckets[at].origins.iter().any(|origin| unwanted(origin)) {
+                self.edit(at).retain(|origin| !unwanted(origin));
+                removed = true;
+            }
+        }
+        removed
+    }
+
+    fn edit(&mut self, op: usize) -> &mut Vec<Arc<Origin>> {
+        let bucket = Arc::make_mut(&mut self.buckets[op]);
+        bucket.by_stage.take();
+        &mut bucket.origins
     }
 
     fn index(files: &[(&'static str, &'static str)]) -> Result<Self, Diagnostic> {
-        let mut set = Self { files: Vec::new(), groups: Op::ALL.iter().map(|_| Group::default()).collect() };
+        let mut set = Self { buckets: Op::ALL.iter().map(|_| Arc::default()).collect() };
         for &(path, text) in files {
             let source = Arc::new(Source::new(path, text));
-            set.add_file(&source, text).map_err(|fault| source.diagnose(fault))?;
+            set.index_file(&source, text).map_err(|fault| source.diagnose(fault))?;
         }
         for instruction in Isa::get().instructions().iter().filter(|found| found.family.is_pure() && !found.manual) {
             let meaning = instruction.result_terms[instruction.usable_results - 1];
             if let Kind::Op { op, .. } = instruction.terms[meaning].kind {
-                set.groups[op as usize].origins.push(Origin::Plain(instruction));
+                set.edit(op as usize).push(Arc::new(Origin::Plain(instruction)));
             }
         }
         Ok(set)
     }
 
-    fn add_file(&mut self, source: &Arc<Source>, text: &'static str) -> Result<(), Fault> {
+    fn index_file(&mut self, source: &Arc<Source>, text: &'static str) -> Result<(), Fault> {
         let (helpers, forms) = Helpers::read(text)?;
+        let file = Arc::new(File { source: source.clone(), helpers });
         for form in forms {
-            let op = match helpers.root_operation(read::header(&form)?.1) {
+            let op = match file.helpers.root_operation(read::header(&form)?.1) {
                 Some(op) => op,
-                None => read::rule(source, &form, &helpers)?.op(),
+                None => read::rule(source, &form, &file.helpers)?.op(),
             };
-            self.groups[op as usize].origins.push(Origin::Written { file: self.files.len(), form });
+            self.edit(op as usize).push(Arc::new(Origin::Written(file.clone(), form)));
         }
-        self.files.push(File { source: source.clone(), helpers });
         Ok(())
     }
+}
 
-    fn compile(&self, origin: &Origin) -> Result<Rule, Diagnostic> {
-        match origin {
-            Origin::Written { file, form } => {
-                let File { source, helpers } = &self.files[*file];
-                read::rule(source, form, helpers).map_err(|fault| source.diagnose(fault))
-            }
-            Origin::Plain(instruction) => Rule::plain(instruction).map_err(|fault| instruction.source.diagnose(fault)),
+impl Rule {
+    /// Its file's path without `rewrites/` and the extension, such as `fold/bitwise` or `isa/float`.
+    pub fn group(&self) -> &str {
+        group_of(&self.source)
+    }
+
+    /// Whether `name` is the rule's own, or that of its group or of one above it.
+    pub fn answers_to(&self, name: &str) -> bool {
+        self.name == name || is_in_group(&self.source, name)
+    }
+}
+
+fn is_in_group(source: &Source, group: &str) -> bool {
+    group_of(source)
+        .strip_prefix(group.trim_end_matches('/'))
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+fn group_of(source: &Source) -> &str {
+    let path = source.name().trim_start_matches("./").trim_start_matches("rewrites/");
+    path.strip_suffix(".rules").or(path.strip_suffix(".isa")).unwrap_or(path)
+}
+
+/// The file at `path`, or every `*.rules` file in and below that folder, in the order of their names.
+pub fn rule_files(path: &Path) -> Result<Vec<Source>, RuleSetError> {
+    let unreadable = |path: &Path, cause: String| RuleSetError::Unreadable(path.display().to_string(), cause);
+    let mut sources = Vec::new();
+    for entry in walkdir::WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        let entry = entry.map_err(|error| unreadable(path, std::io::Error::from(error).kind().to_string()))?;
+        let named_as_rules = entry.path().extension().is_some_and(|extension| extension == "rules");
+        if !entry.file_type().is_dir() && (entry.depth() == 0 || named_as_rules) {
+            let text =
+                std::fs::read_to_string(entry.path()).map_err(|error| unreadable(entry.path(), error.to_string()))?;
+            sources.push(Source::new(entry.path().display().to_string(), text));
         }
     }
+    if sources.is_empty() { Err(unreadable(path, "it holds no *.rules file".to_owned())) } else { Ok(sources) }
 }
 
 #[cfg(test)]
@@ -114,10 +260,9 @@ mod tests {
 
     #[test]
     fn every_built_in_rule_compiles_and_has_its_own_name() {
-        let set = RuleSet::built_in();
         let (mut names, mut faults) = (hashbrown::HashSet::new(), Vec::new());
-        for origin in set.groups.iter().flat_map(|group| &group.origins) {
-            match set.compile(origin) {
+        for origin in RuleSet::built_in().buckets.iter().flat_map(|bucket| &bucket.origins) {
+            match origin.compile() {
                 Ok(rule) if names.insert(rule.name.clone()) => {}
                 Ok(rule) => faults.push(format!("two rules are named {}", rule.name)),
                 Err(fault) => faults.push(fault.to_string()),

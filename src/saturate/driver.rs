@@ -10,35 +10,22 @@ use smallvec::SmallVec;
 
 use super::analysis::{Class, ClassAnalysis, Graph, class_of};
 use super::node::{Head, Node};
-use super::{Flow, Leaf, LeafId, Place, Point};
+use super::trace::{CauseId, Trace};
+use super::{Flow, Leaf, LeafId, Miss, Place, Point, Settings, Statistics, Stop};
 use crate::facts::Facts;
 use crate::ops::{Bits, Exactness, FloatMode, Op, Operation, Type};
-use crate::rules::{self, CONSTANT, Effect, OpSet, Rule, RuleSet, Stage, Subject};
-use crate::target::{Isa, Processor};
-use crate::term::{Bindings, Builder, InstId, Kind, TermId};
+use crate::rules::{self, CONSTANT, Effect, OpSet, Rule, Stage, Subject};
+use crate::term::{Bindings, Builder, InstId};
 
 /// How many rewrites may be in progress at once. Deeper nodes wait in a queue, so the stack stays small.
 const MAX_NESTING: u32 = 16;
 
-/// How far to search. Limits count nodes, never time, so the output is the same on every run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Effort {
-    /// What other rules may add, in nodes and applications, for each node of the input and of its default lowering.
-    pub nodes_per_node: u32,
-    /// How often the users of changed classes are visited again.
-    pub rounds: u32,
-}
+/// The budget starts as if there were so many nodes, so that a rule can be tried on the first operation too.
+const HEAD_START: i64 = 64;
 
-/// The size that an e-graph reached.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Statistics {
-    /// The nodes, machine instructions included.
-    pub nodes: usize,
-    /// The classes.
-    pub classes: usize,
-    /// Whether a rule was passed over for want of budget.
-    pub budget_ran_out: bool,
-}
+/// How often loaded rules that are marked `:default` may fire for each operation of the input. Nothing has shown that
+/// they end.
+const LOADED_DEFAULTS: i64 = 1024;
 
 /// A rule that fired on a loose operation.
 pub(super) struct Application<'r> {
@@ -49,20 +36,22 @@ pub(super) struct Application<'r> {
     /// The class of the operation, unless it was replaced.
     pub class: Option<Id>,
     pub result: Id,
+    /// Its place in the trace, if there is one.
+    pub cause: CauseId,
 }
 
 /// An e-graph that rewrites what is put into it.
 pub struct Saturator<'r> {
     pub(super) graph: Graph,
-    pub(super) processor: &'static Processor,
+    pub(super) settings: Settings<'r>,
+    pub(super) trace: Option<Box<Trace<'r>>>,
     pub(super) applications: Vec<Application<'r>>,
     /// Whether every leaf is an argument, so that every node can be computed anywhere.
     pub(super) straight_line: bool,
-    rules: &'r RuleSet,
-    effort: Effort,
     constants: Vec<Bits>,
     constant_classes: HashMap<Bits, Id>,
     budget: i64,
+    loaded_defaults_left: i64,
     budget_ran_out: bool,
     /// How many rewrites are in progress, and how many of them are not defaults.
     nesting: u32,
@@ -72,23 +61,17 @@ pub struct Saturator<'r> {
 }
 
 impl<'r> Saturator<'r> {
-    pub(super) fn new(
-        rules: &'r RuleSet,
-        processor: &'static Processor,
-        effort: Effort,
-        mode: FloatMode,
-        flow: Flow,
-    ) -> Self {
+    pub(super) fn new(settings: Settings<'r>, mode: FloatMode, flow: Flow) -> Self {
         Self {
             graph: Graph::new(ClassAnalysis { mode, flow, prepared: None, changed: Vec::new() }),
-            processor,
+            settings,
+            trace: settings.trace.then(|| Box::new(Trace::new(settings.watch))),
             applications: Vec::new(),
             straight_line: true,
-            rules,
-            effort,
             constants: Vec::new(),
             constant_classes: HashMap::new(),
-            budget: 0,
+            budget: HEAD_START * i64::from(settings.effort.nodes_per_node),
+            loaded_defaults_left: 0,
             budget_ran_out: false,
             nesting: 0,
             optional_nesting: 0,
@@ -121,13 +104,16 @@ impl<'r> Saturator<'r> {
     /// Finishes rewriting, and adds the machine instructions.
     pub(super) fn saturate(&mut self) -> Statistics {
         self.rewrite_deferred();
-        for _ in 0..self.effort.rounds {
+        let mut settled = false;
+        for _ in 0..self.settings.effort.rounds {
             self.graph.rebuild();
-            if !self.revisit_changed() {
+            settled = !self.revisit_changed();
+            self.rewrite_deferred();
+            if settled {
                 break;
             }
-            self.rewrite_deferred();
         }
+        let stop = if settled || self.graph.analysis.changed.is_empty() { Stop::Saturated } else { Stop::Rounds };
         let mut next = 0;
         while next < self.graph.nodes().len() {
             self.visit(next.into(), &[Stage::Select]);
@@ -135,7 +121,7 @@ impl<'r> Saturator<'r> {
             next += 1;
         }
         let (nodes, classes) = (self.graph.total_number_of_nodes(), self.graph.number_of_classes());
-        Statistics { nodes, classes, budget_ran_out: self.budget_ran_out }
+        Statistics { nodes, classes, stop: if self.budget_ran_out { Stop::Budget } else { stop } }
     }
 
     fn rewrite_deferred(&mut self) {
@@ -172,6 +158,9 @@ impl<'r> Saturator<'r> {
         if self.class(id).constant.is_some() {
             return;
         }
+        if let Some(trace) = &mut self.trace {
+            trace.current = trace.inserted[usize::from(id)];
+        }
         node.update_children(|operand| self.graph.find(operand));
         if let Some(constant) = self.fold(operation, node.children()) {
             self.graph.union(constant, id);
@@ -195,11 +184,13 @@ impl<'r> Saturator<'r> {
         Some(self.constant(operation.eval(&values, &self.graph.analysis.mode.into())))
     }
 
-    fn insert(&mut self, node: Node, class: Class) -> Id {
-        self.budget += if self.optional_nesting == 0 { self.effort.nodes_per_node.into() } else { -1 };
+    pub(super) fn insert(&mut self, node: Node, class: Class) -> Id {
+        self.budget += if self.optional_nesting == 0 { self.settings.effort.nodes_per_node.into() } else { -1 };
         self.graph.analysis.prepared = Some(class);
         let id = self.graph.add(node);
-        self.graph.analysis.prepared = None;
+        if let Some(trace) = &mut self.trace {
+            trace.note_inserted();
+        }
         id
     }
 
@@ -209,102 +200,98 @@ impl<'r> Saturator<'r> {
         let Head::Op(operation) = node.head else { return None };
         let subject = Subject { operation, operands: node.children(), below };
         let uniform = stage != Stage::Select || class.is_some_and(|class| self.class(class).uniform);
+        let watched = self.trace.as_ref().and_then(|trace| trace.watched).filter(|rule| rule.op() == operation.op);
+        if let Some(rule) = watched.filter(|rule| rule.stage() == stage) {
+            self.note_miss(self.obstacle(rule, uniform).or_else(|| self.mismatch(rule, &subject)));
+        }
         let mut found = Vec::new();
-        for rule in self.rules.for_op(operation.op, stage) {
-            if !rule.may_match(&subject) || rule.scalar && !uniform || !self.processor.features.contains(rule.needs) {
+        for rule in self.settings.rules.for_op(operation.op, stage) {
+            if !rule.may_match(&subject) {
                 continue;
             }
-            if !rule.default && self.budget <= 0 {
-                self.budget_ran_out = true;
+            if let Some(obstacle) = self.obstacle(rule, uniform) {
+                self.budget_ran_out |= obstacle == Miss::Budget;
                 continue;
             }
+            self.trace.iter_mut().for_each(|trace| trace.begin_rule(rule));
             rule.matches(&subject, self, &mut found);
-            for bindings in found.drain(..) {
-                let result = self.apply(rule, bindings, node, class);
-                if stage == Stage::Replace && result.is_some() {
-                    return result;
+            let mut results = found.drain(..).filter_map(|bindings| self.apply(rule, bindings, node, class));
+            let replacement = results.find(|_| stage == Stage::Replace);
+            drop(results);
+            self.trace.iter_mut().for_each(|trace| trace.end_rule());
+            if replacement.is_some() {
+                if let Some(other) = watched.filter(|other| other.name != rule.name) {
+                    self.note_miss(self.mismatch(other, &subject).or_else(|| Some(Miss::Replaced(rule.name.clone()))));
                 }
+                return replacement;
             }
         }
         None
     }
 
+    /// What keeps a rule from being tried at all.
+    #[inline]
+    fn obstacle(&self, rule: &Rule, uniform: bool) -> Option<Miss> {
+        let exhausted = match rule.default {
+            true => !rule.built_in && self.loaded_defaults_left <= 0,
+            false => self.budget <= 0,
+        };
+        match () {
+            () if !self.settings.processor.features.contains(rule.needs) => Some(Miss::Features),
+            () if rule.scalar && !uniform => Some(Miss::Divergent),
+            () => exhausted.then_some(Miss::Budget),
+        }
+    }
+
+    fn mismatch(&self, rule: &Rule, subject: &Subject<Id>) -> Option<Miss> {
+        let guard = rule.mismatch(subject, self)?;
+        Some(guard.map_or(Miss::NoMatch, |text| Miss::Guard(text.to_owned())))
+    }
+
+    fn note_miss(&mut self, miss: Option<Miss>) {
+        if let (Some(trace), Some(miss)) = (&mut self.trace, miss) {
+            trace.note_miss(miss);
+        }
+    }
+
     fn apply(&mut self, rule: &'r Rule, mut bindings: Bindings<Id>, node: &Node, class: Option<Id>) -> Option<Id> {
         let Head::Op(operation) = node.head else { return None };
-        let optional = u32::from(!rule.default);
+        let (stage, optional) = (rule.stage(), u32::from(!rule.default));
         self.budget -= i64::from(optional);
+        self.loaded_defaults_left -= i64::from(rule.default && !rule.built_in);
+        let mut cause = 0;
+        if let Some(trace) = &mut self.trace {
+            trace.begin_application(rule, &bindings, &self.graph);
+            cause = trace.current;
+        }
         (self.nesting, self.optional_nesting) = (self.nesting + 1, self.optional_nesting + optional);
-        let result = match (rule.stage(), class) {
+        let result = match (stage, class) {
             (Stage::Select, Some(class)) => self.select(rule, &mut bindings, class),
             _ => rule.terms.build(rule.right, &mut bindings, self),
         };
         (self.nesting, self.optional_nesting) = (self.nesting - 1, self.optional_nesting - optional);
 
-        let result = result.filter(|&result| self.width(result) == operation.result_bits())?;
-        if let (Stage::Rewrite, Effect::Equate, Some(class)) = (rule.stage(), rule.effect, class) {
+        let result = result.filter(|&result| self.width(result) == operation.result_bits());
+        if let Some(trace) = &mut self.trace {
+            let is_constant = |result: Id| self.graph[result].data.constant.is_some();
+            trace.end_application(result.is_some_and(|result| rule.right < rule.left || is_constant(result)));
+            if result.is_none() && trace.watched.is_some_and(|watched| watched.name == rule.name) {
+                trace.note_miss(Miss::Types);
+            }
+        }
+        let result = result?;
+        if let (Stage::Rewrite, Effect::Equate, Some(class)) = (stage, rule.effect, class) {
             self.graph.union(class, result);
         }
-        if operation.op.is_loose() && rule.stage() != Stage::Select {
-            self.applications.push(Application { rule, node: *node, bindings, class, result });
+        if operation.op.is_loose() && stage != Stage::Select {
+            self.applications.push(Application { rule, node: *node, bindings, class, result, cause });
         }
         Some(result)
     }
 
-    /// Puts the instruction that is a rule's right side into a class.
-    fn select(&mut self, rule: &Rule, bindings: &mut Bindings<Id>, class: Id) -> Option<Id> {
-        self.attach(rule, rule.right, bindings, class)?;
-        if let Some((meaning, result)) = rule.also {
-            let other = rule.terms.build(meaning, bindings, self)?;
-            self.attach(rule, result, bindings, other);
-        }
-        Some(class)
-    }
-
-    /// No pattern looks for machine instructions and nothing is rebuilt after selection, so the node goes straight
-    /// into the class, which spares making a class for it and merging the two.
-    fn attach(&mut self, rule: &Rule, term: TermId, bindings: &mut Bindings<Id>, class: Id) -> Option<()> {
-        let Kind::Inst { id, result } = rule.terms[term].kind else { return None };
-        let operands = rule.terms[term].operands.iter().map(|&operand| rule.terms.build(operand, bindings, self));
-        let operands: SmallVec<[Id; Op::MAX_OPERANDS]> = operands.collect::<Option<_>>()?;
-        let node = self.machine_node(id, result, self.width(class), &operands)?;
-        let nodes = &mut self.graph[class].nodes;
-        if !nodes.contains(&node) {
-            nodes.push(node);
-        }
-        Some(())
-    }
-
-    /// The node for one result of an instruction. Operands are cut to the bits that it reads.
-    fn machine_node(&mut self, id: InstId, result: u8, width: u32, operands: &[Id]) -> Option<Node> {
-        let instruction = &Isa::get()[id];
-        if width > instruction.results[usize::from(result)].ty.bits() {
-            return None;
-        }
-        let mut node = Node::new(Head::Instruction { id, width }, operands);
-        for (operand, port) in node.children_mut().iter_mut().zip(&instruction.operands) {
-            *operand = match self.width(*operand) {
-                found if found > port.ty.bits() => self.slice(*operand, 0, port.ty.bits()),
-                found if found.div_ceil(32) < port.registers().into() => return None,
-                _ => self.graph.find(*operand),
-            };
-        }
-        if instruction.swapped == Some(id) {
-            node.children_mut()[..2].sort_unstable();
-        }
-        if instruction.usable_results == 1 {
-            return Some(node);
-        }
-        node.head = Head::Instruction { id, width: instruction.results[0].ty.bits() };
-        let both = self.add_machine_node(node);
-        Some(Node::new(Head::Result { index: result, width }, &[both]))
-    }
-
-    fn add_machine_node(&mut self, node: Node) -> Id {
-        self.graph.lookup(node).unwrap_or_else(|| self.insert(node, class_of(&self.graph, &node).0))
-    }
-
     /// Adds a core operation on operands that it accepts, and returns its class.
     pub(super) fn add(&mut self, operation: Operation, operands: &[Id]) -> Id {
+        self.loaded_defaults_left += if self.nesting == 0 { LOADED_DEFAULTS } else { 0 };
         if let Some(constant) = self.fold(operation, operands) {
             return constant;
         }

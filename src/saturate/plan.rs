@@ -19,6 +19,18 @@ pub enum Place {
     Scc,
 }
 
+impl Place {
+    /// The place in words.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Vgpr => "VGPRs",
+            Self::Sgpr => "SGPRs",
+            Self::Mask => "a lane mask",
+            Self::Scc => "SCC",
+        }
+    }
+}
+
 /// A value's position in [`Plan::values`].
 pub type ValueId = usize;
 

@@ -7,17 +7,17 @@ use smallvec::SmallVec;
 
 use super::node::{Head, Node};
 use super::operands::{Form, Forms};
-use super::{Definition, Lifted, Operand, Place, Plan, Saturator, Selected, Value};
+use super::{Definition, Lifted, Operand, Place, Plan, Saturator, Selected, Value, ValueId};
 use crate::ops::{Bits, Op, Operation};
 use crate::rules::{Effect, Graph};
 use crate::source::Fault;
 use crate::target::{Family, Instruction, Isa, Part, Source};
 use crate::term::Builder;
 
-/// One issue cycle. What is left over counts bytes, which break ties.
-const CYCLE: Cost = 1 << 10;
+/// One unit of the cost model. What is left over counts bytes, which break ties.
+pub(super) const UNIT: Cost = 1 << 10;
 /// The expected price of the copy that a fixed VCC or a tied operand sometimes needs.
-const LIKELY_COPY: Cost = CYCLE / 8;
+const LIKELY_COPY: Cost = UNIT / 8;
 /// How much more work in a loop weighs, and the deepest nesting that counts.
 const TRIPS: Cost = 8;
 const MAX_DEPTH: u32 = 6;
@@ -25,7 +25,7 @@ const MAX_DEPTH: u32 = 6;
 const OFFSETS: std::ops::Range<i128> = -4096..4096;
 
 /// What a node of the problem stands for.
-enum Choice {
+pub(super) enum Choice {
     Define(Definition),
     /// The refinement that an application offers.
     Refine(usize),
@@ -33,10 +33,30 @@ enum Choice {
     Use(i32),
 }
 
+/// A problem with its answer.
+pub(super) struct Solved {
+    pub problem: Problem,
+    pub selection: Selection,
+    pub wanted: Vec<Option<(Id, Place)>>,
+    pub choices: Vec<Choice>,
+    /// When tracing, by node of the problem: the e-node that it comes from, and its class.
+    pub nodes: Vec<Option<(Id, Node)>>,
+    pub plan: Plan,
+    /// By class of the problem: its value in the plan.
+    pub values: Vec<Option<ValueId>>,
+}
+
+/// For each loose class, the applications that refine it.
+type Refinements = HashMap<Id, SmallVec<[usize; 2]>>;
+
 impl Lifted<'_> {
     /// Chooses the cheapest legal instructions. The fault names an instruction that no rule could select.
     pub fn extract(&self) -> Result<Plan, Fault> {
-        let mut refinements: HashMap<Id, SmallVec<[usize; 2]>> = HashMap::new();
+        Ok(self.solve()?.plan)
+    }
+
+    pub(super) fn offered_refinements(&self) -> Refinements {
+        let mut refinements = Refinements::new();
         for (at, application) in self.graph.applications.iter().enumerate() {
             let (Effect::Refine, Some(class)) = (application.rule.effect, application.class) else { continue };
             let known = refinements.entry(self.graph.canonical(class)).or_default();
@@ -45,6 +65,11 @@ impl Lifted<'_> {
                 known.push(at);
             }
         }
+        refinements
+    }
+
+    pub(super) fn solve(&self) -> Result<Solved, Fault> {
+        let mut refinements = self.offered_refinements();
         loop {
             let mut builder = ProblemBuilder::new(&self.graph, &refinements);
             let roots: Vec<ClassId> =
@@ -61,7 +86,7 @@ impl Lifted<'_> {
                     None => self.function.symbol.span.fault("an operation that no rule selects"),
                 }
             })?;
-            let plan = builder.plan(&selection, &roots);
+            let (plan, values) = builder.plan(&selection, &roots);
 
             // All uses of a loose operation must see one refinement, whichever places they want it in.
             let mut first_choices = HashMap::new();
@@ -69,7 +94,8 @@ impl Lifted<'_> {
             let clashes = plan.refinements.iter().filter(|&&at| *first_choices.entry(class_of(at)).or_insert(at) != at);
             let clashes: Vec<usize> = clashes.copied().collect();
             if clashes.is_empty() {
-                return Ok(plan);
+                let ProblemBuilder { problem, wanted, choices, nodes, .. } = builder;
+                return Ok(Solved { problem, selection, wanted, choices, nodes, plan, values });
             }
             for at in clashes {
                 refinements
@@ -81,12 +107,17 @@ impl Lifted<'_> {
 
 struct ProblemBuilder<'a> {
     graph: &'a Saturator<'a>,
-    refinements: &'a HashMap<Id, SmallVec<[usize; 2]>>,
+    refinements: &'a Refinements,
     problem: Problem,
     /// By class of the problem: the value and the place. The classes of the skeleton's uses have none.
     wanted: Vec<Option<(Id, Place)>>,
     /// By node of the problem.
     choices: Vec<Choice>,
+    nodes: Vec<Option<(Id, Node)>>,
+    /// The e-node whose options are being offered, and its class.
+    node: Option<(Id, Node)>,
+    /// The prices of moving a register: to an SGPR from another, and otherwise.
+    move_prices: [u32; 2],
     by_class: Vec<[Option<ClassId>; 4]>,
     /// Constants that fill their registers alike are one value.
     constants: HashMap<(Bits, Place), ClassId>,
@@ -95,10 +126,23 @@ struct ProblemBuilder<'a> {
 }
 
 impl<'a> ProblemBuilder<'a> {
-    fn new(graph: &'a Saturator<'a>, refinements: &'a HashMap<Id, SmallVec<[usize; 2]>>) -> Self {
+    fn new(graph: &'a Saturator<'a>, refinements: &'a Refinements) -> Self {
         let by_class = vec![[None; 4]; graph.graph.nodes().len()];
         let (wanted, choices, constants) = (Vec::new(), Vec::with_capacity(2 * by_class.len()), HashMap::new());
-        Self { graph, refinements, problem: Problem::new(), wanted, choices, by_class, constants, current: None }
+        let move_prices = ["s_mov_b32", "v_mov_b32"].map(|name| graph.settings.price(Isa::get().required(name)));
+        Self {
+            graph,
+            refinements,
+            problem: Problem::new(),
+            wanted,
+            choices,
+            nodes: Vec::new(),
+            node: None,
+            move_prices,
+            by_class,
+            constants,
+            current: None,
+        }
     }
 
     fn want(&mut self, class: Id, place: Place) -> ClassId {
@@ -122,13 +166,16 @@ impl<'a> ProblemBuilder<'a> {
         let inputs: SmallVec<[ClassId; 5]> = inputs.iter().map(|&(class, place)| self.want(class, place)).collect();
         self.problem.add_node(class, Cost::from(cycles) * cycle + extra, &inputs);
         self.choices.push(choice);
+        if self.graph.settings.trace {
+            self.nodes.push(self.node);
+        }
     }
 
     fn root(&mut self, class: Id, place: Place, address: bool) -> ClassId {
         let (graph, root) = (self.graph, self.problem.add_class());
         self.wanted.push(None);
         self.problem.add_root(root);
-        self.current = Some((root, CYCLE));
+        self.current = Some((root, UNIT));
         self.offer(Choice::Use(0), 0, 0, &[(class, place)]);
         for node in graph.timely_nodes(class).filter(|_| address) {
             let (Head::Op(Operation { op: Op::Add, ty, .. }), &[a, b]) = (node.head, node.children()) else { continue };
@@ -148,9 +195,10 @@ impl<'a> ProblemBuilder<'a> {
         while let Some(&wanted) = self.wanted.get(next) {
             next += 1;
             let Some((class, place)) = wanted else { continue };
+            self.node = None;
             let earliest = self.graph.class(class).earliest;
             let Some(block) = self.graph.graph.analysis.flow.blocks.get(earliest.block as usize) else { continue };
-            self.current = Some((self.want(class, place), CYCLE * TRIPS.pow(block.depth.min(MAX_DEPTH))));
+            self.current = Some((self.want(class, place), UNIT * TRIPS.pow(block.depth.min(MAX_DEPTH))));
             match self.graph.as_constant(class) {
                 Some(bits) => self.constant(bits, place),
                 None => self.value(class, place),
@@ -163,7 +211,12 @@ impl<'a> ProblemBuilder<'a> {
         let moves = if place == Place::Sgpr && Definition::moves_as_pair(&bits) { 1 } else { bits.width() / 32 };
         // Other things being equal, an SGPR is the register to spend.
         let bytes = Cost::from(8 * moves) + Cost::from(place == Place::Vgpr);
-        self.offer(Choice::Define(Definition::Constant(bits)), moves, bytes, &[]);
+        self.offer(
+            Choice::Define(Definition::Constant(bits)),
+            moves * self.move_prices[usize::from(place == Place::Vgpr)],
+            bytes,
+            &[],
+        );
     }
 
     fn value(&mut self, class: Id, place: Place) {
@@ -171,6 +224,7 @@ impl<'a> ProblemBuilder<'a> {
         let (width, uniform) = (graph.width(class), graph.class(class).uniform);
         let mut two_results = false;
         for node in graph.timely_nodes(class) {
+            self.node = Some((class, *node));
             match node.head {
                 Head::Leaf(leaf) if place == if uniform { Place::Sgpr } else { Place::Vgpr } => {
                     return self.offer(Choice::Define(Definition::Leaf(leaf)), 0, 0, &[]);
@@ -189,6 +243,7 @@ impl<'a> ProblemBuilder<'a> {
                 _ => {}
             }
         }
+        self.node = None;
         let flow = &graph.graph.analysis.flow;
         for &at in self.refinements.get(&class).into_iter().flatten() {
             let result = graph.applications[at].result;
@@ -208,7 +263,12 @@ impl<'a> ProblemBuilder<'a> {
         };
         for &source in sources.iter().filter(|_| uniform || (place, width) == (Place::Vgpr, 1)) {
             let moves = width.div_ceil(32);
-            self.offer(Choice::Define(Definition::Copy), moves, Cost::from(4 * moves), &[(class, source)]);
+            self.offer(
+                Choice::Define(Definition::Copy),
+                moves * self.move_prices[usize::from(place == Place::Vgpr || source == Place::Vgpr)],
+                Cost::from(4 * moves),
+                &[(class, source)],
+            );
         }
     }
 
@@ -251,6 +311,7 @@ impl<'a> ProblemBuilder<'a> {
                 self.instruction(Isa::get().required("v_mov_b32"), &[high], Some((low, part)));
                 for node in graph.timely_nodes(high) {
                     if let Head::Instruction { id, .. } = node.head {
+                        self.node = Some((high, *node));
                         self.instruction(&Isa::get()[id], node.children(), Some((low, part)));
                     }
                 }
@@ -262,7 +323,7 @@ impl<'a> ProblemBuilder<'a> {
     /// Offers an instruction with each tuple of operand forms that some encoding takes.
     /// With `into`, it writes a part of the register that holds another class.
     fn instruction(&mut self, instruction: &Instruction, operands: &[Id], into: Option<(Id, Part)>) {
-        let processor = self.graph.processor;
+        let processor = self.graph.settings.processor;
         let ports = operands.iter().zip(&instruction.operands);
         let forms: SmallVec<[Forms; Op::MAX_OPERANDS]> =
             ports.map(|(&class, &port)| self.graph.forms(instruction, port, class)).collect();
@@ -288,12 +349,12 @@ impl<'a> ProblemBuilder<'a> {
             let risks = Cost::from(free.is_none()) + Cost::from(into.is_some());
             let definition = Definition::Instruction(Selected { encoded, operands, destination });
             let extra = Cost::from(encoded.bytes) + risks * LIKELY_COPY;
-            self.offer(Choice::Define(definition), processor.cycles(instruction), extra, &inputs);
+            self.offer(Choice::Define(definition), self.graph.settings.price(instruction), extra, &inputs);
         }
     }
 
     /// Lists the chosen values, inputs first.
-    fn plan(&self, selection: &Selection, roots: &[ClassId]) -> Plan {
+    fn plan(&self, selection: &Selection, roots: &[ClassId]) -> (Plan, Vec<Option<ValueId>>) {
         let chosen = |class| selection.node(class).expect("what a chosen node needs is chosen");
         let mut plan = Plan::default();
         let mut values = vec![None; self.wanted.len()];
@@ -331,7 +392,7 @@ impl<'a> ProblemBuilder<'a> {
                 (Choice::Define(_), None) => unreachable!("a use is not a value"),
             };
         }
-        plan
+        (plan, values)
     }
 }
 

@@ -82,7 +82,11 @@ impl<'a> Replayer<'a> {
             return program.operation(operation, &operands.iter().map(|&(_, step)| step).collect::<Vec<_>>());
         };
         let (terms, classes) = (&application.rule.terms, &application.bindings.values);
-        let mut bindings = Bindings { slots: application.bindings.slots.clone(), ..Bindings::new(terms) };
+        let mut bindings = Bindings {
+            slots: application.bindings.slots.clone(),
+            bfloat: application.bindings.bfloat,
+            ..Bindings::new(terms)
+        };
         for (id, term) in terms.iter() {
             let Some(class) = classes[id.index()] else { continue };
             let given = operands.iter().find(|&&(operand, _)| graph.canonical(operand) == graph.canonical(class));

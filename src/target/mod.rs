@@ -1,6 +1,7 @@
 //! The machine: processors and instructions as `isa/` describes them, their encodings and hazards, and the ABI.
 
 pub mod abi;
+mod cost;
 mod encoding;
 mod hazard;
 mod inline;
@@ -10,6 +11,7 @@ mod modifiers;
 mod processor;
 mod register;
 
+pub use cost::{CostModel, IssueCycles};
 pub use encoding::{Encoded, Encoding, Inline, Origin, Source};
 pub use hazard::{Access, Hazard, HazardWindow};
 pub use inline::Inliner;

@@ -29,12 +29,14 @@ pub struct Bindings<V> {
     pub values: SmallVec<[Option<V>; 16]>,
     /// By [`Slot`](super::Slot).
     pub slots: SmallVec<[i128; 6]>,
+    /// Whether every operation's 16-bit floats are bfloat, however it is written.
+    pub bfloat: bool,
 }
 
 impl<V: Copy> Bindings<V> {
     /// No values yet.
     pub fn new(terms: &Terms) -> Self {
-        Self { values: smallvec![None; terms.count()], slots: smallvec![0; terms.slots()] }
+        Self { values: smallvec![None; terms.count()], slots: smallvec![0; terms.slots()], bfloat: false }
     }
 
     /// The value of a width or count.
@@ -100,7 +102,7 @@ impl Terms {
         let ty = match op {
             Op::Concat => Type::checked(1, widths.iter().sum::<u32>().into())?,
             Op::Slice => Type::scalar(bindings.ty(*own)?.bits()),
-            _ => bindings.ty(*own)?.with_bfloat(*bfloat),
+            _ => bindings.ty(*own)?.with_bfloat(*bfloat || bindings.bfloat),
         };
         Some(Operation { op: *op, ty, parameter: self.number(parameter, bindings, builder)?.try_into().ok()? })
     }

@@ -373,7 +373,8 @@ impl<'s> Checker<'s> {
             }
             operands.push(operand);
         }
-        let bfloat = suffix.is_some_and(|text| text.contains("bf16"));
+        let types = arguments.iter().filter_map(Sexp::atom).chain(suffix);
+        let bfloat = !op.is_structural() && types.into_iter().any(|text| text.ends_with("bf16"));
         Ok(self.push(Kind::Op { op, own, bfloat, parameter }, &operands, shape_of(op.result()), span))
     }
 

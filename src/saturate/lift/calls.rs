@@ -40,7 +40,7 @@ impl Lifted<'_> {
                 Step::Constant(bits) => self.graph.constant(bits),
                 Step::Apply(operation, operands) => self.add_at((id, at), operation, of(&operands)),
                 Step::Machine { id: machine, result, operands } => Some(&Isa::get()[machine])
-                    .filter(|entry| self.graph.processor.has(entry))
+                    .filter(|entry| self.graph.settings.processor.has(entry))
                     .map(|entry| entry.results[usize::from(result)].ty.bits())
                     .and_then(|width| self.graph.instruction(machine, result, width, &of(&operands)))
                     .ok_or_else(|| self.describe(id))?,

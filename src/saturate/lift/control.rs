@@ -31,6 +31,7 @@ impl Lifted<'_> {
             };
             for id in function[source].instructions() {
                 let instruction = &function[id];
+                self.graph.trace.iter_mut().for_each(|trace| trace.begin_instruction(id));
                 let lifted = match instruction.op {
                     ir::Op::Phi => {
                         let uniform = divergent.as_ref().is_some_and(|divergent| !divergent[id.index()]);

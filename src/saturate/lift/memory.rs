@@ -107,7 +107,8 @@ impl Lifted<'_> {
         while at < bits {
             let size = |found: &&target::Instruction| found.operands[0].ty.bits();
             let candidates = Isa::get().instructions().iter().filter(|found| found.family == family);
-            let fitting = candidates.filter(|found| self.graph.processor.has(found) && size(found) <= bits - at);
+            let fitting =
+                candidates.filter(|found| self.graph.settings.processor.has(found) && size(found) <= bits - at);
             // Of two loads of one size, the table has the one that extends with zeros first.
             let widest = fitting.rev().max_by_key(size).ok_or_else(unsupported)?;
             parts.push((widest, at));

@@ -11,13 +11,12 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::skeleton::Use;
-use super::{Block, Effort, Flow, Leaf, LeafId, Place, Point, Saturator, Skeleton, Statistics, UseId};
+use super::{Block, Flow, Leaf, LeafId, Place, Point, Saturator, Settings, Skeleton, Statistics, UseId};
 use crate::ir::{Function, InstId, Module, Op, Site};
 use crate::ops::Operation;
-use crate::rules::RuleSet;
 use crate::source::Fault;
+use crate::target::Register;
 use crate::target::abi::Interface;
-use crate::target::{Processor, Register};
 
 /// The classes of a value's scalars and vectors.
 type Fields = SmallVec<[Id; 2]>;
@@ -43,18 +42,12 @@ pub struct Lifted<'a> {
 
 impl<'a> Lifted<'a> {
     /// Lifts a function, applying rules as it goes. The fault names a construct that is not compiled yet.
-    pub fn new(
-        module: &'a Module,
-        function: &'a Function,
-        rules: &'a RuleSet,
-        processor: &'static Processor,
-        effort: Effort,
-    ) -> Result<Self, Fault> {
+    pub fn new(module: &'a Module, function: &'a Function, settings: Settings<'a>) -> Result<Self, Fault> {
         let interface = Interface::of(module, function)?;
         let flow = Flow::new(function)?;
         let blocks = vec![Block::default(); flow.blocks.len()];
         let mut lifted = Self {
-            graph: Saturator::new(rules, processor, effort, interface.mode, flow.clone()),
+            graph: Saturator::new(settings, interface.mode, flow.clone()),
             skeleton: Skeleton { flow, blocks, leaves: Vec::new(), results: Vec::new(), uses: Vec::new() },
             module,
             function,

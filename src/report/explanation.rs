@@ -1,0 +1,140 @@
+//! Why a function got the code that it got.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use crate::Compiler;
+use crate::ir::{Function, InstId, Module};
+use crate::rules::Rule;
+use crate::saturate::{Account, Decision, Miss, Statistics};
+use crate::source::Diagnostic;
+
+/// A line of assembly and what lies behind it.
+#[derive(Clone, Debug)]
+pub struct Line<'a> {
+    /// The instruction or label.
+    pub text: String,
+    /// None for what code generation added: waits, copies, masks and branches, and memory operations.
+    pub decision: Option<Decision<'a>>,
+}
+
+/// The rules that led to a function's code, and the candidates that lost. It displays as `wavesat explain` prints it.
+#[derive(Clone, Debug)]
+pub struct Explanation<'a> {
+    /// The code, which is what compiling gives.
+    pub lines: Vec<Line<'a>>,
+    /// Its cost.
+    pub cost: u32,
+    /// The size of the e-graph, and why saturation stopped.
+    pub statistics: Statistics,
+    /// The rest of what tracing found.
+    pub account: Account<'a>,
+    watched: Option<&'a Rule>,
+    module: &'a Module,
+    function: &'a Function,
+    /// The line number of each IR instruction.
+    line_numbers: Vec<usize>,
+}
+
+impl<'a> Explanation<'a> {
+    /// Compiles a function with tracing. With `watched`, also says why that rule did or did not fire.
+    pub fn new(
+        compiler: &'a Compiler,
+        module: &'a Module,
+        function: &'a Function,
+        watched: Option<&'a Rule>,
+    ) -> Result<Self, Diagnostic> {
+        let saturated = compiler.saturate_traced(module, function, watched)?;
+        let account = saturated.account(true)?;
+        let listing = saturated.generate(&account.plan)?;
+        let mut unshown: Vec<Option<Decision>> = account.decisions.iter().cloned().map(Some).collect();
+        let line = |(text, value): (String, Option<usize>)| {
+            // A value that takes several instructions has its losers listed once.
+            let again = |value: usize| Decision { losers: Vec::new(), ..account.decisions[value].clone() };
+            Line { text, decision: value.map(|value| unshown[value].take().unwrap_or_else(|| again(value))) }
+        };
+        let lines = listing.lines().map(line).collect();
+        let places = function.instructions.iter().map(|instruction| instruction.span.fault("")).collect();
+        let line_numbers = module.source().diagnose_all(places).into_iter().map(|place| place.line).collect();
+        let (cost, statistics) = (compiler.cost(&listing), saturated.statistics);
+        Ok(Self { lines, cost, statistics, account, watched, module, function, line_numbers })
+    }
+
+    fn place(&self, instruction: Option<InstId>) -> String {
+        let Some(id) = instruction else { return "arguments and phis".to_owned() };
+        let text = self.module.text(self.function[id].span).lines().next().unwrap_or_default();
+        format!("line {}: {text}", self.line_numbers[id.index()])
+    }
+
+    fn write_decision(&self, f: &mut fmt::Formatter<'_>, decision: &Decision) -> fmt::Result {
+        if decision.instruction.is_some() {
+            writeln!(f, "    from  {}", self.place(decision.instruction))?;
+        }
+        if !decision.rules.is_empty() {
+            writeln!(f, "    by    {}", chain(&decision.rules))?;
+        }
+        for loser in &decision.losers {
+            let price = match loser.extra_cost.map(f64::round) {
+                Some(0.0) => "a tie, or nearly".to_owned(),
+                Some(extra) => format!("{extra:+}"),
+                None => "not priced".to_owned(),
+            };
+            let by = if loser.rules.is_empty() { String::new() } else { format!(" by {}", chain(&loser.rules)) };
+            writeln!(f, "    over  {} ({price}){by}", loser.label)?;
+        }
+        Ok(())
+    }
+
+    fn write_watched(&self, f: &mut fmt::Formatter<'_>, rule: &Rule) -> fmt::Result {
+        let (work, chosen) = self.account.work.get(rule.name.as_str()).copied().unwrap_or_default();
+        writeln!(f, "\nrule {}: {} matches, {chosen} behind the chosen code", rule.name, work.matches)?;
+        if work.matches == 0 && self.account.misses.is_empty() {
+            return writeln!(f, "    no match: the e-graph has no `{}` that is not constant", rule.op().name());
+        }
+        let mut places: BTreeMap<&Miss, Vec<Option<InstId>>> = BTreeMap::new();
+        self.account.misses.iter().for_each(|(place, miss)| places.entry(miss).or_default().push(*place));
+        for (miss, mut places) in places.into_iter().rev() {
+            match miss {
+                Miss::NoMatch => writeln!(f, "    no match: a `{}` has other operands or types", rule.op().name()),
+                Miss::Guard(guard) => writeln!(f, "    the guard {guard} failed"),
+                Miss::Replaced(other) => writeln!(f, "    {other} replaced the node first"),
+                Miss::Features => writeln!(f, "    the processor lacks a feature that it needs"),
+                Miss::Divergent => writeln!(f, "    it selects a scalar instruction, and the value is not uniform"),
+                Miss::Budget => writeln!(f, "    the node budget had run out"),
+                Miss::Types => writeln!(f, "    its right side does not exist at these types"),
+            }?;
+            places.sort_unstable();
+            places.dedup();
+            places.iter().try_for_each(|&place| writeln!(f, "        at {}", self.place(place)))?;
+        }
+        Ok(())
+    }
+}
+
+fn chain(rules: &[&Rule]) -> String {
+    rules.iter().map(|rule| rule.name.as_str()).collect::<Vec<_>>().join(" > ")
+}
+
+impl fmt::Display for Explanation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Statistics { nodes, classes, stop } = self.statistics;
+        writeln!(f, "@{}: modelled cost {}", self.function.name().escape_debug(), self.cost)?;
+        writeln!(f, "saturation stopped at {nodes} nodes in {classes} classes: {stop}\n")?;
+        for line in &self.lines {
+            writeln!(f, "{}", line.text.trim_start())?;
+            line.decision.iter().try_for_each(|decision| self.write_decision(f, decision))?;
+        }
+        let mut folds: BTreeMap<Option<InstId>, Vec<&Rule>> = BTreeMap::new();
+        for &(place, rule) in &self.account.folds {
+            let rules = folds.entry(place).or_default();
+            rules.extend((!rules.iter().any(|known| known.name == rule.name)).then_some(rule));
+        }
+        if !folds.is_empty() {
+            writeln!(f, "\nfolded away:")?;
+        }
+        for (place, rules) in folds {
+            writeln!(f, "    at    {}\n    by    {}", self.place(place), chain(&rules).replace(" >", ","))?;
+        }
+        self.watched.map_or(Ok(()), |rule| self.write_watched(f, rule))
+    }
+}
