@@ -1,7 +1,15 @@
 //! Tests of the compiler, through the library and the command.
 
+mod command;
 mod control_flow;
+mod evaluator;
 mod examples;
+mod facts;
+mod files;
+mod operations;
+mod refusals;
+mod samples;
+mod scale;
 mod toolchain;
 
 use std::path::{Path, PathBuf};

@@ -52,8 +52,8 @@ fn check_round_trip(text: &str) {
 
 #[test]
 #[ignore = "needs LLVM 22"]
-fn examples_agree_after_linking() {
-    ir_files("examples").iter().for_each(|path| check_round_trip(&read(path)));
+fn examples_and_file_tests_agree_after_linking() {
+    ["examples", "tests/files"].map(ir_files).concat().iter().for_each(|path| check_round_trip(&read(path)));
 }
 
 #[test]

@@ -1,0 +1,149 @@
+//! The `wavesat` command, run as a user runs it.
+
+use std::fs::{File, write};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::*;
+
+const SUM: &str = "define i32 @sum(i32 %a, i32 %b) {\n  %sum = add i32 %a, %b\n  ret i32 %sum\n}\n";
+const KERNEL: &str = "define amdgpu_kernel void @kernel() {\n  ret void\n}\n";
+
+/// A directory of small inputs to run the command in. Standard input is `sum.ll`.
+struct Sandbox(TempDir);
+
+impl Sandbox {
+    fn new() -> Self {
+        let sandbox = Self(TempDir::new().unwrap());
+        let code = |line| format!("sum:\ns_waitcnt 0\n{line}\ns_setpc_b64 s[30:31]\n");
+        for (name, text) in [
+            ("sum.ll", SUM.to_owned()),
+            ("mixed.ll", format!("{KERNEL}{SUM}")),
+            ("broken.ll", SUM.replace("%a, %b", "%a, %c")),
+            ("empty.ll", String::new()),
+            ("right.s", code("v_add_u32 v0, v1, v0")),
+            ("wrong.s", code("v_sub_u32 v0, v0, v1")),
+            ("unknown.s", code("v_unheard_of v0, v0, v1")),
+        ] {
+            write(sandbox.path(name), text).unwrap();
+        }
+        sandbox
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// Runs the command and returns its standard output. Only a run that fails may write to standard error.
+    #[track_caller]
+    fn check(&self, arguments: &str, status: i32, words: &str) -> String {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_wavesat"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0).env_remove("RUST_LOG");
+        let output = command.stdin(File::open(self.path("sum.ll")).unwrap()).output().unwrap();
+        let [out, errors] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let shown = format!("wavesat {arguments}\n{out}{errors}");
+        assert_eq!(output.status.code(), Some(status), "{shown}");
+        assert!(out.contains(words) || errors.contains(words), "no {words:?} in {shown}");
+        assert!(status != 0 || errors.is_empty(), "{shown}");
+        out
+    }
+}
+
+#[test]
+fn each_outcome_has_its_status_and_its_words() {
+    let sandbox = Sandbox::new();
+    for (arguments, status, words) in [
+        ("--version", 0, env!("CARGO_PKG_VERSION")),
+        ("", 2, "Usage"),
+        ("compile sum.ll -O4", 2, "1..=3"),
+        ("compile sum.ll -j0", 2, "--jobs"),
+        ("compile empty.ll", 0, ".amdgcn_target"),
+        ("compile absent.ll", 1, "cannot read absent.ll"),
+        ("compile broken.ll", 1, "broken.ll:2:22"),
+        ("compile mixed.ll", 1, "cannot compile `@kernel`"),
+        ("compile sum.ll -o absent/sum.s", 1, "cannot write absent/sum.s"),
+        ("compile sum.ll -mcpu=gfx1", 1, "unknown processor `gfx1`; there are: gfx900"),
+        ("verify sum.ll", 0, "1 agree, 0 differ, 0 could not be judged (emulated"),
+        ("verify sum.ll --asm right.s --waves 2 --seed 7", 0, "@sum: agree"),
+        ("verify sum.ll --asm wrong.s", 1, "@sum: differ"),
+        ("verify mixed.ll --asm wrong.s", 1, "0 agree, 1 differ, 1 could not"),
+        ("verify sum.ll --asm unknown.s", 2, "v_unheard_of"),
+        ("verify sum.ll --asm absent.s", 2, "cannot read absent.s"),
+        ("verify mixed.ll", 2, "1 agree, 0 differ, 1 could not"),
+        ("verify broken.ll", 2, "broken.ll:2:22"),
+        ("verify empty.ll", 2, "0 agree"),
+        ("run sum.ll sum 0x10 -3", 0, "0x0000000d (13)"),
+        ("run mixed.ll sum 1 2", 0, "0x00000003"),
+        ("run sum.ll sum 5 3 --asm wrong.s", 0, "0x00000002"),
+        ("run sum.ll sum 1", 1, "takes 2 arguments"),
+        ("run sum.ll sum 1 two", 1, "argument 2, `two`"),
+        ("run sum.ll sun 1 2", 1, "did you mean `sum`"),
+    ] {
+        sandbox.check(arguments, status, words);
+    }
+}
+
+#[test]
+fn every_spelling_gives_the_code_of_the_library() {
+    let (sandbox, expected) = (Sandbox::new(), verified(&module(SUM)).assembly);
+    for arguments in ["sum.ll", "-", "- -o -", "sum.ll --mcpu gfx900", "-mcpu=gfx900 sum.ll", "sum.ll -O2 --keep-going"]
+    {
+        assert_eq!(sandbox.check(&format!("compile {arguments}"), 0, "sum:"), expected);
+    }
+    assert_eq!(sandbox.check("compile sum.ll -o sum.s", 0, ""), "");
+    assert_eq!(read(sandbox.path("sum.s")), expected);
+}
+
+#[test]
+fn a_failed_run_leaves_an_older_output_alone() {
+    let sandbox = Sandbox::new();
+    write(sandbox.path("out.s"), "older").unwrap();
+    for input in ["mixed.ll", "broken.ll", "broken.ll --keep-going", "absent.ll"] {
+        sandbox.check(&format!("compile {input} -o out.s"), 1, "error");
+        assert_eq!(read(sandbox.path("out.s")), "older", "after {input}");
+    }
+}
+
+#[test]
+fn keep_going_writes_the_rest() {
+    let sandbox = Sandbox::new();
+    sandbox.check("compile mixed.ll --keep-going -o out.s", 1, "`@kernel`");
+    assert!(!read(sandbox.path("out.s")).contains("kernel"));
+    sandbox.check("verify sum.ll --asm out.s", 0, "1 agree");
+}
+
+/// Each run is a process of its own, with other seeds in its hash tables.
+#[test]
+fn the_output_is_the_same_for_any_number_of_jobs() {
+    let sandbox = Sandbox::new();
+    write(sandbox.path("many.ll"), (0..60).map(control_flow::program).collect::<String>()).unwrap();
+    let [one, rest @ ..] = [1, 1, 2, 7].map(|jobs| sandbox.check(&format!("compile many.ll -j{jobs}"), 0, "seed59:"));
+    assert!(rest.iter().all(|other| *other == one));
+}
+
+/// In a `console` block, the lines after `$ cargo run -q -- …` or `$ wavesat …` are a part of what that prints.
+#[test]
+fn the_documented_commands_print_what_is_shown() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("examples")).unwrap();
+    for path in ir_files("examples") {
+        std::fs::copy(&path, sandbox.path("examples").join(path.file_name().unwrap())).unwrap();
+    }
+    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+    for page in ["README.md", "docs/commands.md"] {
+        let text = read(in_project(page));
+        let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
+        let mut count = 0;
+        for run in blocks.flat_map(|block| block.split("\n$ ")) {
+            let (line, shown) = run.split_once('\n').unwrap_or((run, ""));
+            let Some(arguments) = line.strip_prefix("cargo run -q -- ").or(line.strip_prefix("wavesat ")) else {
+                continue;
+            };
+            let printed = words(&sandbox.check(arguments, 0, ""));
+            assert!(shown.split("...").all(|part| printed.contains(&words(part))), "{page}: {line}\n{printed}");
+            count += 1;
+        }
+        assert!(count > 0, "{page} shows no command");
+    }
+}
