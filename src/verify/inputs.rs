@@ -67,7 +67,7 @@ impl Sampler {
     }
 }
 
-pub(super) fn pick<'a, T>(items: &'a [T], rng: &mut Rng) -> Option<&'a T> {
+pub fn pick<'a, T>(items: &'a [T], rng: &mut Rng) -> Option<&'a T> {
     // Not `usize`, which draws differently on 32-bit hosts.
     items.get(rng.u64(..items.len().max(1) as u64) as usize)
 }
@@ -109,7 +109,7 @@ pub(super) fn near((kind, bits): &Landmark, scalar: Scalar, rng: &mut Rng) -> Bi
     }
 }
 
-fn integer(width: u32, rng: &mut Rng) -> Bits {
+pub fn integer(width: u32, rng: &mut Rng) -> Bits {
     let power = Bits::new(width, 1).shl(rng.u32(..width));
     let wobble = Bits::signed(width, rng.i128(-1..=1));
     let magnitude = match rng.u32(..16) {
@@ -129,7 +129,7 @@ fn integer(width: u32, rng: &mut Rng) -> Bits {
     if rng.u32(..4) == 0 { magnitude.neg() } else { magnitude }
 }
 
-fn float(format: Format, rng: &mut Rng) -> Bits {
+pub fn float(format: Format, rng: &mut Rng) -> Bits {
     let (unit, one, infinity) = (format.min_normal(), format.from_f64(1.0), format.infinity());
     let fraction = rng.u64(..unit);
     let around_one = |binades: u64, rng: &mut Rng| {

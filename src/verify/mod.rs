@@ -25,7 +25,7 @@
 mod arguments;
 mod comparison;
 mod emulator;
-mod inputs;
+pub(crate) mod inputs;
 mod interpreter;
 mod memory;
 mod value;

@@ -6,6 +6,7 @@ mod evaluator;
 mod examples;
 mod facts;
 mod files;
+mod generated;
 mod operations;
 mod refusals;
 mod samples;
