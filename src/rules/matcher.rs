@@ -55,7 +55,7 @@ impl Rule {
         let passed =
             |bindings| self.guards.iter().take_while(|guard| guard.holds(&self.terms, bindings, graph)).count();
         let Some(furthest) = found.iter().map(passed).max() else { return Some(None) };
-        self.guard_spans.get(furthest).map(|span| Some(&self.source.text()[span.start as usize..span.end as usize]))
+        self.guard_texts.get(furthest).map(|text| Some(text.as_str()))
     }
 
     fn search<G: Graph>(

@@ -72,7 +72,7 @@ pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Resu
     let terms = checker.finish(defined.chain(guards.iter_mut().filter_map(Guard::number_mut)))?;
 
     let (default, needs) = (options.flag(":default")?, isa.features(options.values(":needs"))?);
-    let guard_spans = options.values(":if").iter().map(|guard| guard.span).collect();
+    let guard_texts = options.values(":if").iter().map(Sexp::to_string).collect();
     let keeps_format = |term: &Term| match (&term.kind, &terms[left].kind) {
         (Kind::Op { op, .. }, Kind::Op { op: root, bfloat: false, .. }) => op == root || op.is_structural(),
         (kind, _) => matches!(kind, Kind::Variable(_)),
@@ -84,7 +84,7 @@ pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Resu
         needs,
         definitions,
         guards,
-        guard_spans,
+        guard_texts,
         any_format,
         trusted: options.flag(":trusted")?,
         ..Rule::new(name, source, form.span, terms, (left, right))

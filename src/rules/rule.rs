@@ -69,7 +69,7 @@ pub struct Rule {
     pub scalar: bool,
     pub(super) definitions: Vec<Definition>,
     pub(super) guards: Vec<Guard>,
-    pub(super) guard_spans: Vec<Span>,
+    pub(super) guard_texts: Vec<String>,
     /// Whether it only splits an operation into others of its kind, and so serves bfloat too.
     pub(super) any_format: bool,
     pub(super) pattern: Pattern,
@@ -100,7 +100,7 @@ impl Rule {
             scalar: false,
             definitions: Vec::new(),
             guards: Vec::new(),
-            guard_spans: Vec::new(),
+            guard_texts: Vec::new(),
             any_format: false,
             pattern: Pattern::default(),
         }

@@ -1,6 +1,7 @@
 //! S-expressions with places, and the `each` templates that repeat them.
 
 use std::borrow::Cow;
+use std::fmt;
 
 use crate::source::{Fault, Span, suggestion};
 
@@ -131,6 +132,15 @@ impl<'a> Sexp<'a> {
             }
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Sexp<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.shape {
+            Shape::Atom(text) => f.write_str(text),
+            Shape::List(items) => write!(f, "({})", items.iter().map(Self::to_string).collect::<Vec<_>>().join(" ")),
+        }
     }
 }
 
