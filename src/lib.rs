@@ -49,3 +49,8 @@ pub use rules::RuleSet;
 pub use source::{Diagnostic, Source};
 pub use target::{CostModel, Processor};
 pub use verify::{Assembly, Verdict, Verifier};
+
+/// The Rust examples of the manual run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rules.md")]
+struct Manual;

@@ -81,6 +81,10 @@ impl Lifted<'_> {
                         builder.by_class[usize::from(self.graph.canonical(*class))].iter().flatten().peekable();
                     places.peek().is_some() && places.all(|&place| !infeasible.is_feasible(place))
                 };
+                if log::log_enabled!(log::Level::Debug) {
+                    let stuck = self.nodes().into_iter().filter(|node| is_stuck(&node.class.into()));
+                    stuck.for_each(|node| log::debug!("no instruction computes {node:?}"));
+                }
                 match self.function.instruction_ids().find(|id| self.values[id.index()].iter().any(is_stuck)) {
                     Some(id) => self.function[id].span.fault(self.describe(id)),
                     None => self.function.symbol.span.fault("an operation that no rule selects"),

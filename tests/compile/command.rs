@@ -126,12 +126,13 @@ fn the_output_is_the_same_for_any_number_of_jobs() {
 #[test]
 fn the_documented_commands_print_what_is_shown() {
     let sandbox = Sandbox::new();
-    std::fs::create_dir(sandbox.path("examples")).unwrap();
+    std::fs::create_dir_all(sandbox.path("examples/rules")).unwrap();
+    std::fs::copy(in_project("examples/rules/even.rules"), sandbox.path("examples/rules/even.rules")).unwrap();
     for path in ir_files("examples") {
         std::fs::copy(&path, sandbox.path("examples").join(path.file_name().unwrap())).unwrap();
     }
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    for page in ["README.md", "docs/commands.md"] {
+    for page in ["README.md", "docs/commands.md", "docs/rules.md"] {
         let text = read(in_project(page));
         let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
         let mut count = 0;
