@@ -40,6 +40,18 @@ fn odd_graphs_agree() {
         // A block that nothing reaches may use its own result.
         "br label %out\nout: ret i32 %x\ndead: %d = add i32 %d, 1\nbr label %dead",
         "switch i32 %x, label %out []\nout: ret i32 %x",
+        // Lanes that go round again must not join those that skipped the branch.
+        "entry: br label %loop
+         loop:  %n = phi i32 [ %x, %entry ], [ %half, %arm ], [ %half, %join ]
+                %sum = phi i32 [ 0, %entry ], [ %sum, %arm ], [ %more, %join ]
+                %half = lshr i32 %n, 1
+                br i1 %c, label %arm, label %join
+         arm:   %odd = trunc i32 %n to i1
+                br i1 %odd, label %loop, label %join
+         join:  %more = add i32 %sum, 1
+                %again = icmp ne i32 %half, 0
+                br i1 %again, label %loop, label %out
+         out:   ret i32 %more",
         // The phis of a header change at once.
         "entry: br label %loop
          loop: %a = phi i32 [ 1, %entry ], [ %b, %loop ]
@@ -167,7 +179,7 @@ type Type = &'static str;
 
 const PAIR: Type = "{ i32, i1 }";
 const NUMBERS: [Type; 9] = ["i16", "i32", "i32", "i32", "i64", "i64", "float", "<2 x i16>", "<3 x i32>"];
-const PARAMETERS: &str = "i32 %x, i32 %y, i64 %z, i32 inreg %s, i32 inreg %t, i64 inreg %u, \
+const PARAMETERS: &str = "i32 %x, i32 %y, i64 %z, i32 inreg %s, i32 inreg %t, i64 inreg %u, i96 inreg %wide, \
                           ptr addrspace(1) %own, ptr addrspace(1) inreg %shared";
 
 #[derive(Clone)]
@@ -296,10 +308,23 @@ impl Writer<'_> {
         self.define(ty, instruction)
     }
 
+    /// Uniform conditions and carries, each needed again after another has taken the one SCC.
+    fn contest(&mut self) {
+        let (mut value, other) = (self.choose(&["%s", "%t"]).to_owned(), self.operand("i32"));
+        let conditions = [(); 2].map(|()| {
+            let test = self.choose(&["ult i32 %s, %t", "sgt i32 %t, 3", "ult i64 %u, 4294967299", "ult i96 %wide, 77"]);
+            self.define("i1", format!("icmp {test}"))
+        });
+        for condition in conditions.iter().cycle().take(4) {
+            let sum = self.define("i32", format!("add i32 {value}, {}", self.names));
+            value = self.define("i32", format!("select i1 {condition}, i32 {sum}, i32 {other}"));
+        }
+        self.store("i32", &value);
+    }
+
     /// Makes a value count, which most would not otherwise.
-    fn store(&mut self) {
-        let ty = self.choose(&NUMBERS);
-        let (value, address) = (self.compute(ty), self.address("%own"));
+    fn store(&mut self, ty: Type, value: &str) {
+        let address = self.address("%own");
         self.emit(format!("store {ty} {value}, ptr addrspace(1) {address}, align 4"));
     }
 
@@ -325,7 +350,13 @@ impl Writer<'_> {
         }
         for _ in 0..self.rng.u32(..5) {
             let ty = self.any_type();
-            if self.rng.u32(..4) == 0 { self.store() } else { drop(self.compute(ty)) }
+            let value = self.compute(ty);
+            if NUMBERS.contains(&ty) && self.rng.bool() {
+                self.store(ty, &value);
+            }
+        }
+        if self.rng.u32(..12) == 0 {
+            self.contest();
         }
         self.terminator(result);
     }
@@ -343,10 +374,7 @@ impl Writer<'_> {
 
     fn terminator(&mut self, result: Type) {
         let line = match self.graph.exits[self.at] {
-            Exit::Return => {
-                self.store();
-                format!("ret {result} {}", self.compute(result))
-            }
+            Exit::Return => format!("ret {result} {}", self.compute(result)),
             Exit::Jump([to]) => format!("br label %b{to}"),
             Exit::Branch([yes, no]) => format!("br i1 {}, label %b{yes}, label %b{no}", self.condition()),
             Exit::Counted(header, [yes, no]) => {
