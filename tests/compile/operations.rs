@@ -1,4 +1,4 @@
-//! Running out of budget costs quality, never success: with the least budget, every operation compiles at every type.
+//! Running out of budget costs quality, never success: with no budget at all, every operation compiles at every type.
 
 use std::collections::BTreeSet;
 
@@ -10,16 +10,7 @@ use super::*;
 
 /// What is refused for now: each of the operations at each of the types. A type stands for its vectors too, and that
 /// of a conversion is `from>to`. `*` is any name. The list is exact, so whoever closes a gap deletes it here.
-const GAPS: &[(&str, &str)] = &[
-    ("*", "bfloat bfloat>* *>bfloat"),
-    ("udiv sdiv urem srem", "i128"),
-    ("uadd.sat sadd.sat usub.sat ssub.sat", "*"),
-    ("frem pow sin cos exp exp10 log log10 minimum maximum minimumnum maximumnum", "*"),
-    ("exp2 log2", "double"),
-    ("fptrunc", "double>half"),
-    ("sitofp uitofp", "i48>* i64>* i128>*"),
-    ("fptosi fptoui fptosi.sat fptoui.sat", "*>i48 *>i64 *>i128"),
-];
+const GAPS: &[(&str, &str)] = &[("pow sin cos exp2 exp exp10 log2 log log10", "double")];
 
 /// The exact and loose operations that no instruction of IR is, and only rules make.
 const MADE_BY_RULES: &str = "concat addc carry subb borrow umulh smulh fma_scaled fmin_ieee fmax_ieee";
@@ -130,8 +121,8 @@ fn is_gap(name: &str) -> bool {
 }
 
 #[test]
-fn every_operation_compiles_with_the_least_budget() {
-    let compiler = compiler().effort(Effort { nodes_per_node: 1, rounds: 0 }).with_refinements();
+fn every_operation_compiles_with_no_budget() {
+    let compiler = compiler().effort(Effort { nodes_per_node: 0, rounds: 0 }).with_refinements();
     let refusal = |Case { name, text }| {
         let module = module(&text);
         match compiler.compile(&module) {
