@@ -1,8 +1,7 @@
 //! How fast each stage of the compiler is, on a small and a large function.
 
 use criterion::{BatchSize, BenchmarkId, Criterion, Throughput};
-use wavesat::rules::RuleSet;
-use wavesat::saturate::Lifted;
+use wavesat::saturate::{Lifted, Settings};
 use wavesat::{Compiler, Module, OptLevel, Source, codegen};
 
 /// A function of this many rounds, each with work for every kind of rule: fields and constants to fold, a 64-bit
@@ -39,7 +38,7 @@ fn main() {
         let read = || Module::parse(source.clone()).unwrap();
         let module = read();
         let function = module.function("f").unwrap();
-        let lift = || Lifted::new(&module, function, RuleSet::built_in(), processor, effort).unwrap();
+        let lift = || Lifted::new(&module, function, Settings::new(processor, effort)).unwrap();
         let mut lifted = lift();
         lifted.saturate();
         let plan = lifted.extract().unwrap();
