@@ -10,6 +10,12 @@ use crate::source::{Fault, Span};
 /// Where the caller leaves the address to return to.
 pub const RETURN_ADDRESS: Register = Register::scalar(30, 2);
 
+/// The descriptor of scratch memory, which holds the stack.
+pub const SCRATCH_DESCRIPTOR: Register = Register::scalar(0, 4);
+
+/// The top of the stack, which grows upward.
+pub const STACK_POINTER: Register = Register::scalar(32, 1);
+
 /// The VGPRs that `llc` keeps a plain function within, so that any kernel can call it.
 pub const VGPR_BUDGET: u16 = 64;
 

@@ -28,7 +28,10 @@ impl Side {
     fn includes(self, instruction: &Instruction) -> bool {
         let family = instruction.family;
         match self {
-            Self::VectorAlu => family.is_vector_alu() || family == Family::FirstLane,
+            Self::VectorAlu => {
+                family.is_vector_alu()
+                    || matches!(family, Family::FirstLane | Family::ReadLane | Family::WriteLane | Family::Swap)
+            }
             Self::ReadsVcc => family.is_vector_alu() && instruction.implicit == Some(Register::VCC),
             Self::Memory => family.is_memory(),
             Self::WideStore => family == Family::Store && instruction.operands[0].ty.bits() > 64,

@@ -31,13 +31,21 @@ pub enum Family {
     SaveExec,
     /// Copies the lowest active lane of a VGPR to an SGPR.
     FirstLane,
+    /// Copies one lane of a VGPR to an SGPR, whatever EXEC holds.
+    ReadLane,
+    /// Copies an SGPR to one lane of a VGPR, whatever EXEC holds.
+    WriteLane,
+    /// Exchanges two VGPRs.
+    Swap,
+    /// Sets bits of the float mode.
+    SetMode,
     /// Its meaning says whether it jumps to its label.
     Branch,
     /// Jumps to the address in its operand.
     Return,
-    /// Its operand is read from global memory.
+    /// Its operand is read from memory.
     Load,
-    /// Its operand is written to global memory.
+    /// Its operand is written to memory.
     Store,
     /// Waits for memory instructions.
     Wait,
@@ -46,7 +54,7 @@ pub enum Family {
 }
 
 impl Family {
-    const NAMED: [(&str, Self); 14] = [
+    const NAMED: [(&str, Self); 18] = [
         ("vop1", Self::Vop1),
         ("vop2", Self::Vop2),
         ("vopc", Self::Vopc),
@@ -55,6 +63,10 @@ impl Family {
         ("salu", Self::Salu),
         ("saveexec", Self::SaveExec),
         ("first-lane", Self::FirstLane),
+        ("read-lane", Self::ReadLane),
+        ("write-lane", Self::WriteLane),
+        ("swap", Self::Swap),
+        ("set-mode", Self::SetMode),
         ("branch", Self::Branch),
         ("return", Self::Return),
         ("load", Self::Load),
@@ -147,6 +159,8 @@ pub struct Instruction {
     pub sign_modifiers: bool,
     /// Whether it is its mnemonic with the `clamp` bit set, which the short encoding lacks.
     pub clamp: bool,
+    /// Whether its memory is the stack rather than global memory.
+    pub stack: bool,
     /// The LLVM intrinsic that is exactly this instruction.
     pub intrinsic: Option<String>,
     /// The features that a processor must have.
@@ -158,7 +172,7 @@ pub struct Instruction {
     pub(super) cost_class: usize,
 }
 
-const OPTIONS: [&str; 15] = [
+const OPTIONS: [&str; 16] = [
     ":second",
     ":flag",
     ":manual",
@@ -174,6 +188,7 @@ const OPTIONS: [&str; 15] = [
     ":cost",
     ":on-masks",
     ":clamped",
+    ":stack",
 ];
 
 /// One of the instructions that an entry defines.
@@ -298,6 +313,7 @@ impl<'s> Entry<'s> {
             op_sel: options.flag(":op-sel")?,
             sign_modifiers: options.flag(":sign-modifiers")?,
             clamp,
+            stack: options.flag(":stack")?,
             intrinsic: options.value(":intrinsic")?.and_then(Sexp::atom).map(str::to_owned),
             needs: Features::read(options.values(":needs"), features)?,
             source: self.source.clone(),

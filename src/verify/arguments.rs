@@ -1,6 +1,7 @@
 //! The arguments of a wave's lanes, and which lanes are active.
 
 use fastrand::Rng;
+use hashbrown::HashMap;
 
 use super::inputs::{Landmark, Sampler, Temper, into_range, pick};
 use super::memory::Buffers;
@@ -28,6 +29,9 @@ fn is_uniform(parameter: &Parameter) -> bool {
     parameter.attributes.has("inreg")
 }
 
+/// Values for some scalars, by parameter and position in it.
+type Plan = HashMap<(usize, usize), Bits>;
+
 /// Draws the arguments of one wave.
 pub(super) struct Arguments<'a> {
     subject: &'a Subject<'a>,
@@ -50,6 +54,37 @@ impl<'a> Arguments<'a> {
         }
     }
 
+    /// Now and then, scalars that go together: the operands of a hard division, or zeros in all lanes but one, which
+    /// leave few roundings to account for.
+    fn plan(&self, rng: &mut Rng) -> Plan {
+        let scalars = || {
+            let shapes = self.subject.parameters.iter().enumerate();
+            shapes.flat_map(|(at, shape)| shape.scalars().enumerate().map(move |(position, it)| ((at, position), it)))
+        };
+        let mut plan = Plan::new();
+        match rng.u32(..8) {
+            0..3 if self.sampler.divides => {
+                for ((at, position), scalar) in scalars() {
+                    let Scalar::Integer(width) = scalar else { continue };
+                    if !plan.contains_key(&(at, position)) {
+                        let next = self.subject.parameters.get(at + 1).and_then(|shape| shape.scalars().nth(position));
+                        let has_divisor = next == Some(scalar);
+                        let [dividend, divisor] = self.sampler.hard_division(width, has_divisor, rng);
+                        plan.insert((at, position), dividend);
+                        plan.extend(has_divisor.then_some(((at + 1, position), divisor)));
+                    }
+                }
+            }
+            3 => {
+                let kept = rng.u32(..=scalars().map(|((_, position), _)| position as u32).max().unwrap_or(0)) as usize;
+                let others = scalars().filter(|((_, position), _)| *position != kept);
+                plan.extend(others.map(|(place, scalar)| (place, Bits::zero(scalar.width()))));
+            }
+            _ => {}
+        }
+        plan
+    }
+
     /// The arguments of one lane.
     pub fn draw(&mut self, temper: Temper, rng: &mut Rng) -> Vec<Bits> {
         let Subject { function, parameters, .. } = self.subject;
@@ -58,17 +93,24 @@ impl<'a> Arguments<'a> {
 
         // Pointers come last, so that what they point to can hold the numbers.
         let mut drawn: Vec<Vec<Option<Bits>>> = Vec::with_capacity(parameters.len());
-        for ((shape, parameter), uniform) in parameters.iter().zip(&function.parameters).zip(&self.uniform) {
-            let number = |scalar| {
-                let mut bits =
-                    self.sampler.draw(Some(scalar).filter(|&it| it != Scalar::Pointer)?, &numbers, temper, rng);
+        let planned = if temper == Temper::Wild { self.plan(rng) } else { Plan::new() };
+        for (at, (shape, parameter)) in parameters.iter().zip(&function.parameters).enumerate() {
+            let uniform = &self.uniform[at];
+            let number = |(position, scalar)| {
+                let scalar = Some(scalar).filter(|&it| it != Scalar::Pointer)?;
+                let planned = planned.get(&(at, position)).cloned();
+                let mut bits = planned.unwrap_or_else(|| self.sampler.draw(scalar, &numbers, temper, rng));
                 if let Some(range) = parameter.attributes.range() {
                     bits = into_range(bits, range, rng);
                 }
                 numbers.push((scalar, bits.clone()));
                 Some(bits)
             };
-            drawn.push(if uniform.is_some() { vec![uniform.clone()] } else { shape.scalars().map(number).collect() });
+            drawn.push(if uniform.is_some() {
+                vec![uniform.clone()]
+            } else {
+                shape.scalars().enumerate().map(number).collect()
+            });
         }
 
         let may_alias = !function.parameters.iter().any(|parameter| parameter.attributes.has("noalias"));

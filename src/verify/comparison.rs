@@ -7,9 +7,9 @@ use hashbrown::{HashMap, HashSet};
 
 use super::Verdict;
 use super::arguments::{Arguments, entry_masks};
-use super::emulator::{Call, LANES, Returned};
+use super::emulator::{Call, LANES, RECIPE_SCALES, Returned};
 use super::inputs::{Sampler, Temper};
-use super::interpreter::{Choices, Datum, Interpreter, Outcome, Policy, Stop};
+use super::interpreter::{Choices, Datum, Interpreter, Outcome, Policy, Script, Stop};
 use super::memory::Contents;
 use super::verifier::Subject;
 use crate::ir::{InstId, Refinement, Site};
@@ -19,6 +19,12 @@ use crate::ops::Bits;
 const ATTEMPTS: [Temper; 5] = [Temper::Wild, Temper::Wild, Temper::Wild, Temper::Tame, Temper::Tame];
 /// After this many calls that run too long, a wave gets only tame arguments; after twice as many, no more lanes.
 const PATIENCE: u32 = 8;
+/// How the approximate instructions err in each wave, in turn.
+const PERTURBATIONS: [i8; 3] = [0, 1, -1];
+/// Every way to fuse is tried for an input with at most this many `fmuladd`s where that matters.
+const MAX_FORKS: usize = 8;
+/// The most calls of the interpreter that this may take for one function.
+const SCRIPTED_CALLS: u32 = 8192;
 
 /// An active lane, and what the IR does in it.
 struct Lane {
@@ -57,6 +63,9 @@ pub(super) struct Comparison<'a> {
     compared: HashSet<u64>,
     /// The first difference that may be a choice which no policy makes.
     unexplained: Option<String>,
+    /// That of the current wave.
+    perturbation: i8,
+    scripted_calls: u32,
 }
 
 impl<'a> Comparison<'a> {
@@ -70,13 +79,17 @@ impl<'a> Comparison<'a> {
             interpreter,
             compared: HashSet::new(),
             unexplained: None,
+            perturbation: 0,
+            scripted_calls: 0,
         }
     }
 
     pub fn run(mut self, waves: u32, seed: u64) -> Verdict {
         let sampler = Sampler::new(self.subject.module, self.subject.function);
         let mut rng = Rng::with_seed(seed);
-        for wave in 0..waves {
+        let may_perturb = self.subject.routine.separates_recipes && !self.spells_out_a_recipe();
+        for (wave, perturbation) in (0..waves).zip(PERTURBATIONS.into_iter().cycle()) {
+            self.perturbation = if may_perturb { perturbation } else { 0 };
             for mask in entry_masks(self.subject.function, wave, &mut rng) {
                 if let Err(verdict) = self.wave(mask, &sampler, &mut rng.fork()) {
                     return verdict;
@@ -90,6 +103,17 @@ impl<'a> Comparison<'a> {
         }
     }
 
+    /// Whether the IR itself has what marks a trusted recipe. The code would then spare reciprocals that the IR does not.
+    fn spells_out_a_recipe(&self) -> bool {
+        let Subject { module, function, .. } = self.subject;
+        let is_scale = |word: Bits| RECIPE_SCALES.contains(&word.low_u64());
+        function.instructions.iter().any(|instruction| {
+            let mut constants = instruction.operands.iter().filter_map(|it| module.constant_bits(it.as_constant()?));
+            module.intrinsic(instruction) == Some("amdgcn.div.scale")
+                || constants.any(|bits| (0..bits.width() / 32).any(|at| is_scale(bits.slice(32 * at, 32))))
+        })
+    }
+
     /// Compares one wave. The error is a verdict that more waves would not change.
     fn wave(&mut self, mask: u64, sampler: &Sampler, rng: &mut Rng) -> Result<(), Verdict> {
         let mut arguments = Arguments::new(self.subject, sampler);
@@ -101,6 +125,7 @@ impl<'a> Comparison<'a> {
             lanes: lanes.iter().map(|lane| (lane.index, &lane.arguments[..])).collect(),
             memory,
             varies_nans: true,
+            perturbation: self.perturbation,
             // Room for an instruction that becomes a loop, and for lanes that take their paths in turn.
             step_limit: 200_000 + 100 * longest,
         };
@@ -109,7 +134,9 @@ impl<'a> Comparison<'a> {
             let found = Found { result, returned: &returned, memory };
             if let Some(difference) = self.difference(&lane.expected, &found)
                 && !self.explain(lane, &found)
+                && !self.try_every_fusion(lane, &found)
             {
+                let difference = self.difference(&lane.expected, &found).unwrap_or(difference);
                 self.report(format!("{}, {difference}", self.describe(&lane.arguments)), lane.expected.freedom)?;
             }
             self.compared.insert(BuildHasherDefault::<DefaultHasher>::new().hash_one(&lane.arguments));
@@ -131,7 +158,7 @@ impl<'a> Comparison<'a> {
                     return Ok(lanes);
                 }
                 let drawn = arguments.draw(if overlong < PATIENCE { temper } else { Temper::Tame }, rng);
-                match self.interpreter.call(&drawn, &arguments.buffers, self.choices(0)) {
+                match self.interpreter.call(&drawn, &arguments.buffers, self.choices(0), self.perturbation) {
                     Ok(expected) if is_telling(&expected) && footprint.admit(&expected) => {
                         arguments.share(&drawn);
                         lanes.push(Lane { index, arguments: drawn, expected });
@@ -161,14 +188,44 @@ impl<'a> Comparison<'a> {
         if lane.expected.freedom.is_none() || self.unexplained.is_some() {
             return false;
         }
-        let explains = |policy| {
-            let outcome = self.interpreter.call(&lane.arguments, found.memory, self.choices(policy)).ok()?;
+        let explains = |(policy, perturbation)| {
+            let outcome =
+                self.interpreter.call(&lane.arguments, found.memory, self.choices(policy), perturbation).ok()?;
             (is_telling(&outcome) && self.difference(&outcome, found).is_none()).then_some((policy, outcome))
         };
-        let Some((policy, outcome)) = (0..self.policies.len()).find_map(explains) else { return false };
+        let mut guesses =
+            [self.perturbation, 0].into_iter().flat_map(|it| (0..self.policies.len()).map(move |at| (at, it)));
+        let Some((policy, outcome)) = guesses.find_map(explains) else { return false };
         self.policies[..=policy].rotate_right(1);
         lane.expected = outcome;
         true
+    }
+
+    /// The same among all ways to fuse, if they are few. Where none does it and nothing else is free, the lane is left
+    /// with no freedom.
+    fn try_every_fusion(&mut self, lane: &mut Lane, found: &Found) -> bool {
+        let Some(policy) = self.policies.first().filter(|_| lane.expected.freedom.is_some()) else { return false };
+        let (mut next, mut fused) = (Some(Script::default()), None);
+        while let Some(script) = next {
+            if self.scripted_calls == SCRIPTED_CALLS {
+                return false;
+            }
+            self.scripted_calls += 1;
+            let choices = Choices::Scripted(policy, &script);
+            match self.interpreter.call(&lane.arguments, found.memory, choices, self.perturbation) {
+                Ok(outcome) if self.difference(&outcome, found).is_none() => {
+                    lane.expected = outcome;
+                    return true;
+                }
+                Ok(outcome) if outcome.freedom.is_none() && script.forks() <= MAX_FORKS => {
+                    fused = fused.or(Some(outcome))
+                }
+                _ => return false,
+            }
+            next = script.following();
+        }
+        lane.expected = fused.expect("there is a first script");
+        false
     }
 
     fn report(&mut self, difference: String, freedom: Option<InstId>) -> Result<(), Verdict> {
@@ -201,7 +258,13 @@ impl<'a> Comparison<'a> {
         let named = function.parameters.iter().zip(parameters).zip(arguments);
         let named: Vec<String> =
             named.map(|((it, shape), bits)| format!("%{} = {}", it.name, shape.typed(bits.clone()))).collect();
-        if named.is_empty() { "with no arguments".to_owned() } else { format!("for {}", named.join(", ")) }
+        let call = if named.is_empty() { "with no arguments".to_owned() } else { format!("for {}", named.join(", ")) };
+        match self.perturbation {
+            _ if !self.subject.routine.approximates() => call,
+            1.. => format!("{call}, with approximations too large"),
+            0 => call,
+            ..0 => format!("{call}, with approximations too small"),
+        }
     }
 }
 

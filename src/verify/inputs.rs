@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::value::{Scalar, Shape};
-use crate::ir::{Function, IntRange, Module, Op};
+use crate::ir::{BinaryOp, Function, IntRange, Module, Op};
 use crate::ops::{Bits, Format};
 
 /// A scalar that others are drawn near.
@@ -21,6 +21,8 @@ pub(super) enum Temper {
 /// Draws scalars for one function.
 pub(super) struct Sampler {
     constants: Vec<Landmark>,
+    /// Whether the function has an integer division or remainder.
+    pub divides: bool,
     /// The scalars that the function loads, and so those that memory should hold.
     pub loaded: Vec<Scalar>,
     /// The most alignment that the function expects of a pointer.
@@ -30,7 +32,11 @@ pub(super) struct Sampler {
 impl Sampler {
     pub fn new(module: &Module, function: &Function) -> Self {
         let stated = function.parameters.iter().filter_map(|parameter| parameter.attributes.number("align"));
-        let mut sampler = Self { constants: Vec::new(), loaded: Vec::new(), alignment: stated.max().unwrap_or(1) };
+        let divides = function.instructions.iter().any(|instruction| {
+            matches!(instruction.op, Op::Binary(BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem))
+        });
+        let mut sampler =
+            Self { constants: Vec::new(), divides, loaded: Vec::new(), alignment: stated.max().unwrap_or(1) };
         let mut seen = hashbrown::HashSet::new();
         for instruction in &function.instructions {
             for id in instruction.operands.iter().filter_map(|operand| operand.as_constant()) {
@@ -64,6 +70,23 @@ impl Sampler {
             (_, _, Temper::Wild) => integer(width, rng),
             (_, _, Temper::Tame) => Bits::new(width, rng.u128(..32) >> rng.u32(..4)),
         }
+    }
+
+    /// A large dividend at or just below a multiple of a divisor, and that divisor. An estimated quotient fails there.
+    pub fn hard_division(&self, width: u32, has_divisor: bool, rng: &mut Rng) -> [Bits; 2] {
+        // The one quotient that overflows, at this width or at one that the operands are narrowed to.
+        if has_divisor && rng.u32(..16) == 0 {
+            let narrow = (8 << rng.u32(..5)).min(width);
+            return [Bits::sign_bit(narrow).sext(width), Bits::ones(width)];
+        }
+        let constant = |rng: &mut Rng| pick(&self.constants, rng).map(|(_, bits)| bits.zext(width));
+        // A constant may be the mask that narrows the operands.
+        let masked = constant(rng).filter(|_| has_divisor && rng.bool()).map(|mask| width - mask.leading_zeros());
+        let length = masked.unwrap_or(width).saturating_sub(rng.u32(..2)).max(1);
+        let of_length = |length: u32, rng: &mut Rng| random_bits(length, rng).or(&Bits::sign_bit(length)).zext(width);
+        let divisor = constant(rng).filter(|_| !has_divisor).unwrap_or_else(|| of_length(rng.u32(1..=length), rng));
+        let multiple = of_length(length, rng).udiv(&divisor).map_or_else(|| divisor.clone(), |it| it.mul(&divisor));
+        [multiple.sub(&Bits::new(width, (rng.u32(..4) > 0).into())), divisor]
     }
 }
 

@@ -94,6 +94,7 @@ impl Verifier {
             lanes: vec![(0, &arguments)],
             memory: &Zeros,
             varies_nans: false,
+            perturbation: 0,
             step_limit: RUN_STEP_LIMIT,
         };
         let mut returned = call.run(&subject.routine, &mut Rng::with_seed(self.seed)).map_err(RunError::Violation)?;

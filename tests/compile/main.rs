@@ -12,6 +12,7 @@ mod refusals;
 mod samples;
 mod scale;
 mod toolchain;
+mod traps;
 mod workbench;
 
 use std::path::{Path, PathBuf};

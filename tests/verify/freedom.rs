@@ -118,11 +118,23 @@ fn our_code_is_held_to_its_refinements() {
 fn other_code_is_explained_or_not_judged() {
     assert_agrees(&verify_f(FMULADD, FUSED, None), "fused");
     assert_agrees(&verify_f(FMULADD, UNFUSED, None), "unfused");
-    assert_not_judged(&verify_f(FMULADD, "", None), "llvm.fmuladd", "neither");
+    assert_differs(&verify_f(FMULADD, "", None), "the IR gives", "neither");
+    let power = returning_r("float @f(float %a) { %r = call float @llvm.exp2.f32(float %a)");
+    assert_not_judged(&verify_f(&power, "", None), "llvm.exp2", "no known way");
 
     let sum =
         "float @f(float %a, float %b, float %c) { %p = fmul contract float %a, %b  %r = fadd contract float %p, %c";
     assert_agrees(&verify_f(&returning_r(sum), FUSED, None), "contracted");
     assert_agrees(&verify_f(&returning_r(sum), UNFUSED, None), "not contracted");
     assert_differs(&verify_f(&returning_r(&sum.replace("contract", "")), FUSED, None), "the IR gives", "no flag");
+}
+
+#[test]
+fn a_difference_that_no_way_to_fuse_explains_is_one() {
+    let twice = "float @f(float %a, float %b, float %c) {
+        %t = call float @llvm.fmuladd.f32(float %a, float %b, float %c)
+        %r = call float @llvm.fmuladd.f32(float %t, float %b, float %c)";
+    assert_agrees(&verify_f(&returning_r(twice), &format!("{FUSED}\n{UNFUSED}"), None), "one of each");
+    let negated = format!("{FUSED}\nv_fma_f32 v0, -v0, v1, v2");
+    assert_differs(&verify_f(&returning_r(twice), &negated, None), "the IR gives", "a lost sign");
 }

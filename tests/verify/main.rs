@@ -1,9 +1,11 @@
 //! Tests of the verifier, through its public interface.
 
+mod approximations;
 mod damage;
 mod freedom;
 mod intrinsics;
 mod llc;
+mod machine;
 mod reading;
 mod run;
 

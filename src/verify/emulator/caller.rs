@@ -6,6 +6,7 @@ use fastrand::Rng;
 
 use super::Routine;
 use super::registers::{Registers, SGPRS, VGPRS, lanes_of};
+use super::stack::Stack;
 use super::wave::Wave;
 use crate::ops::Bits;
 use crate::target::abi::{self, Extension, Field, Interface, Piece};
@@ -20,6 +21,8 @@ pub struct Call<'a> {
     pub memory: &'a dyn Contents,
     /// Whether the NaNs that arithmetic makes have a random sign and payload.
     pub varies_nans: bool,
+    /// How approximate instructions err: see [`Env::perturbation`](crate::ops::Env::perturbation).
+    pub perturbation: i8,
     pub step_limit: usize,
 }
 
@@ -48,11 +51,16 @@ impl Call<'_> {
             registers: entry.clone(),
             written: BTreeMap::new(),
             memory: self.memory,
+            stack: Stack::new(entry.read(abi::STACK_POINTER, 0).low_u64() as u32, rng.fork()),
+            perturbation: self.perturbation,
             env: self.interface.mode.into(),
             nans: self.varies_nans.then(|| rng.fork()),
         };
         wave.run(routine, entry.mask(abi::RETURN_ADDRESS), self.step_limit)?;
         check_preserved(&entry, &wave.registers)?;
+        if wave.env.mode != self.interface.mode {
+            return Err("the float mode is changed".to_owned());
+        }
         let results = self.lanes.iter().map(|&(lane, _)| self.result(&wave.registers, lane));
         Ok(Returned { results: results.collect::<Result<_, _>>()?, written: wave.written })
     }

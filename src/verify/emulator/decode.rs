@@ -9,7 +9,7 @@ use super::syntax::{Atom, Line, Number, Options, Written};
 use super::waits::Counts;
 use crate::ops::{Bits, Op};
 use crate::target::{
-    Access, Encoding, Family, File, Instruction, Isa, Modifiers, Origin, Part, Port, Processor, Register, Source,
+    Access, Encoding, Family, File, Instruction, Isa, Modifiers, Origin, Part, Port, Processor, Register, Source, abi,
 };
 
 const SUFFIXES: [(&str, Encoding); 3] =
@@ -55,6 +55,13 @@ pub struct Address {
     pub offset: i64,
 }
 
+/// A word of the stack, at the same place in every lane's frame.
+#[derive(Clone, Copy, Debug)]
+pub struct Slot {
+    pub pointer: Register,
+    pub offset: u32,
+}
+
 /// What an instruction does with its meaning.
 #[derive(Clone, Debug)]
 pub enum Action {
@@ -62,10 +69,17 @@ pub enum Action {
     Scalar,
     SaveExec,
     FirstLane,
+    ReadLane,
+    WriteLane,
+    Swap,
+    /// Whether f32, and whether f16 and f64, are flushed from here on, where that is set.
+    SetMode([Option<bool>; 2]),
     Branch(String),
     Return,
     Load(Address),
     Store(Address),
+    Reload(Slot),
+    Spill(Slot),
     Wait(Counts),
     /// So many wait states.
     Nop(u32),
@@ -131,6 +145,29 @@ impl<'t> Decoder<'t> {
             Family::Nop => Action::Nop(self.immediate(0..16)? as u32 + 1),
             Family::Wait if self.written.len() > 0 => Action::Wait(Counts::unpack(self.immediate(0..1 << 16)? as u16)),
             Family::Wait => Action::Wait(Counts::read(&mut self.options)?),
+            Family::SetMode => {
+                self.denormal_mode().ok_or("sets something other than whether subnormals are flushed")?
+            }
+            Family::Load if instruction.stack => {
+                self.read_results(File::Vector)?;
+                Action::Reload(self.slot()?)
+            }
+            Family::Store if instruction.stack => {
+                self.read_vgpr_operand()?;
+                Action::Spill(self.slot()?)
+            }
+            Family::Swap => {
+                self.read_results(File::Vector)?;
+                self.read_vgpr_operand().map(|()| Action::Swap)?
+            }
+            Family::ReadLane => {
+                self.read_results(File::Scalar)?;
+                self.read_operands().map(|()| Action::ReadLane)?
+            }
+            Family::WriteLane => {
+                self.read_results(File::Vector)?;
+                self.read_operands().map(|()| Action::WriteLane)?
+            }
             Family::Load => {
                 self.read_results(File::Vector)?;
                 let lanes = self.next()?;
@@ -320,6 +357,31 @@ impl<'t> Decoder<'t> {
         })
     }
 
+    fn slot(&mut self) -> Result<Slot, String> {
+        if self.next()?.atom != Atom::Name("off") || self.next()?.atom != Atom::Register(abi::SCRATCH_DESCRIPTOR) {
+            return Err("reaches something other than a fixed place on the stack".to_owned());
+        }
+        let pointer = plain_register(self.next()?, File::Scalar, 1)?;
+        Ok(Slot { pointer, offset: self.options.integer("offset", 0..4096)?.unwrap_or(0) as u32 })
+    }
+
+    /// Bits 4 and 5 of the mode are for f32, and the next two for the rest. Both set keeps subnormals; neither flushes.
+    fn denormal_mode(&mut self) -> Option<Action> {
+        let (field, value) = (self.options.take("hwreg")?, self.immediate(0..1 << 32).ok()?);
+        let [Atom::Name("HW_REG_MODE"), Atom::Number(Number::Integer(first)), Atom::Number(Number::Integer(count))] =
+            field[..]
+        else {
+            return None;
+        };
+        let flushes = |bits: i64| [Some(true), None, None, Some(false)][bits as usize & 3];
+        Some(Action::SetMode(match (first, count) {
+            (4, 2) => [Some(flushes(value)?), None],
+            (6, 2) => [None, Some(flushes(value)?)],
+            (4, 4) => [Some(flushes(value)?), Some(flushes(value >> 2)?)],
+            _ => return None,
+        }))
+    }
+
     fn finish(self, action: Action) -> Result<Decoded, String> {
         let Self { instruction, written, options, operands, results, .. } = self;
         if let Some(name) = options.names().next() {
@@ -329,11 +391,19 @@ impl<'t> Decoder<'t> {
             return Err("has too many operands".to_owned());
         }
         let mut access = Access { instruction, reads: SmallVec::new(), writes: SmallVec::new() };
-        if let Action::Load(address) | Action::Store(address) = action {
-            access.reads.extend([address.lanes].into_iter().chain(address.base));
+        match action {
+            Action::Load(address) | Action::Store(address) => {
+                access.reads.extend([address.lanes].into_iter().chain(address.base));
+            }
+            Action::Reload(slot) | Action::Spill(slot) => access.reads.extend([abi::SCRATCH_DESCRIPTOR, slot.pointer]),
+            _ => {}
         }
         access.reads.extend(operands.iter().filter_map(|operand| operand.place.register()));
         access.writes.extend(results.iter().filter_map(Place::register));
+        if matches!(action, Action::Swap) {
+            access.reads.push(access.writes[0]);
+            access.writes.push(access.reads[0]);
+        }
         Ok(Decoded { access, action, operands, results })
     }
 }

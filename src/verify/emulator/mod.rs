@@ -5,13 +5,16 @@ mod caller;
 mod constant;
 mod decode;
 mod output;
+mod recipes;
 mod registers;
 mod routine;
+mod stack;
 mod syntax;
 mod waits;
 mod wave;
 
 pub use assembly::Assembly;
 pub(super) use caller::{Call, Returned};
+pub(super) use recipes::RECIPE_SCALES;
 pub(super) use registers::LANES;
 pub(super) use routine::Routine;

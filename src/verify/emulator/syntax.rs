@@ -8,7 +8,7 @@ use crate::target::{File, Modifiers, Register, abi};
 /// Options that are a bare word.
 const FLAGS: [&str; 3] = ["clamp", "glc", "slc"];
 /// Options that are written as calls.
-const COUNTERS: [&str; 3] = ["vmcnt", "expcnt", "lgkmcnt"];
+const CALLS: [&str; 4] = ["vmcnt", "expcnt", "lgkmcnt", "hwreg"];
 
 /// A number as written. What it stands for depends on the operand.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +37,7 @@ pub struct Written<'t> {
 pub struct Options<'t>(Vec<(&'t str, Vec<Atom<'t>>)>);
 
 impl<'t> Options<'t> {
-    fn take(&mut self, name: &str) -> Option<Vec<Atom<'t>>> {
+    pub fn take(&mut self, name: &str) -> Option<Vec<Atom<'t>>> {
         let at = self.0.iter().position(|(known, _)| *known == name)?;
         Some(self.0.remove(at).1)
     }
@@ -119,7 +119,7 @@ impl<'t> Cursor<'t> {
         let mut ahead = *self;
         let option = match ahead.name() {
             Some(name) if FLAGS.contains(&name) => (name, Vec::new()),
-            Some(name) if COUNTERS.contains(&name) && ahead.eat("(") => (name, ahead.list(")")?),
+            Some(name) if CALLS.contains(&name) && ahead.eat("(") => (name, ahead.list(")")?),
             Some(name) if ahead.eat(":") => (name, if ahead.eat("[") { ahead.list("]")? } else { vec![ahead.atom()?] }),
             _ => return self.operand().map(|operand| line.operands.push(operand)),
         };

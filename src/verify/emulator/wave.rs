@@ -6,9 +6,10 @@ use fastrand::Rng;
 use smallvec::SmallVec;
 
 use super::Routine;
-use super::decode::{Action, Address, Decoded, Operand, Place};
+use super::decode::{Action, Address, Decoded, Operand, Place, Slot};
 use super::output::{Clamp, Placement};
 use super::registers::Registers;
+use super::stack::Stack;
 use super::waits::InFlight;
 use crate::ops::{Bits, Env, Op};
 use crate::target::{HazardWindow, Modifiers, Port, Register};
@@ -19,7 +20,10 @@ pub struct Wave<'a> {
     /// The bytes that it has stored.
     pub written: BTreeMap<u64, u8>,
     pub memory: &'a dyn Contents,
+    pub stack: Stack,
     pub env: Env,
+    /// The [`Env::perturbation`] of all but the trusted instructions.
+    pub perturbation: i8,
     /// The source of the sign and payload of each NaN that arithmetic makes; without one they are zero.
     pub nans: Option<Rng>,
 }
@@ -41,6 +45,7 @@ impl Wave<'_> {
             let step = routine.step(at).ok_or("execution falls off the end of the function")?;
             let blame = |cause: String| format!("{} {cause}", routine.quote(at));
             keep_time(&step.decoded, &mut hazards, &mut in_flight).map_err(blame)?;
+            self.env.perturbation = if step.trusted { 0 } else { self.perturbation };
             at = match self.execute(&step.decoded).map_err(blame)? {
                 Flow::Next => at + 1,
                 Flow::Jump => step.target.expect("a branch has a target"),
@@ -58,6 +63,17 @@ impl Wave<'_> {
                 let results = self.evaluate(decoded, self.registers.active_lanes().next().unwrap_or(0));
                 decoded.results.iter().zip(&results).for_each(|(place, result)| self.write(place, 0, result));
             }
+            Action::ReadLane | Action::WriteLane => {
+                let lane = self.operands(decoded, 0)[1].low_u64() as usize;
+                self.write(&decoded.results[0], lane, &self.evaluate(decoded, lane)[0]);
+            }
+            Action::Swap => self.swap(decoded.access.writes[0], decoded.access.writes[1]),
+            Action::SetMode([single, others]) => {
+                let mode = &mut self.env.mode;
+                mode.flush_f32 = single.unwrap_or(mode.flush_f32);
+                mode.flush_f16_f64 = others.unwrap_or(mode.flush_f16_f64);
+            }
+            Action::Reload(slot) | Action::Spill(slot) => self.use_slot(decoded, slot)?,
             Action::SaveExec => {
                 let (results, old) = (self.evaluate(decoded, 0), self.registers.read(Register::EXEC, 0));
                 self.write(&decoded.results[0], 0, &old);
@@ -95,6 +111,26 @@ impl Wave<'_> {
         if let Some(at) = instruction.results.iter().position(|port| port.is_bit()) {
             self.registers.set_mask(decoded.access.writes[at], mask);
         }
+    }
+
+    fn swap(&mut self, one: Register, other: Register) {
+        for lane in self.registers.active_lanes() {
+            let values = [one, other].map(|register| self.registers.read(register, lane));
+            self.registers.write(one, lane, &values[1]);
+            self.registers.write(other, lane, &values[0]);
+        }
+    }
+
+    fn use_slot(&mut self, decoded: &Decoded, slot: Slot) -> Result<(), String> {
+        let pointer = self.registers.read(slot.pointer, 0).low_u64() as u32;
+        for lane in self.registers.active_lanes() {
+            let stored = self.operands(decoded, lane).pop();
+            let word = self.stack.word(pointer, slot.offset, lane)?;
+            *word = stored.map_or(*word, |bits| bits.low_u64() as u32);
+            let word = Bits::new(32, (*word).into());
+            decoded.results.iter().for_each(|place| self.write(place, lane, &word));
+        }
+        Ok(())
     }
 
     fn load(&mut self, decoded: &Decoded, address: Address) -> Result<(), String> {

@@ -6,10 +6,10 @@ use super::datum::{Datum, Operands, bits_of, determine};
 use super::frame::Frame;
 use super::policy::{Fusion, Policy, leaves_freedom};
 use super::promises::{is_undefined, makes_poison};
-use super::{Choices, Interpreter, Stop};
+use super::{Choices, Stop};
 use crate::intrinsics::{self, Expansion};
 use crate::ir::{Input, InstId, Meaning, Refinement, Site};
-use crate::ops::{Bits, Env, Op, Operation};
+use crate::ops::{Bits, Domain, Env, Op, Operation};
 use crate::target::Isa;
 use crate::term::{Builder, Program, Step, StepId};
 
@@ -42,7 +42,7 @@ impl<'a> Frame<'a> {
                     result
                 }
                 intrinsics::Step::Machine { id, result, operands } => {
-                    evaluate(&Isa::get()[*id].meaning, *result, &pick(&values, operands), &self.interpreter.env)
+                    evaluate(&Isa::get()[*id].meaning, *result, &pick(&values, operands), &self.env)
                 }
             });
         }
@@ -50,12 +50,12 @@ impl<'a> Frame<'a> {
     }
 
     fn policy(&self) -> Option<&'a Policy> {
-        if let Choices::Guessed(policy) = self.choices { Some(policy) } else { None }
+        if let Choices::Guessed(policy) | Choices::Scripted(policy, _) = self.choices { Some(policy) } else { None }
     }
 
     /// The result of one operation, and whether another compiler could rightly give a different one.
     fn operate(&self, site: Site, operation: Operation, operands: &[&Datum]) -> Result<(Datum, bool), Stop> {
-        let Interpreter { function, env, .. } = self.interpreter;
+        let (function, env) = (self.interpreter.function, &self.env);
         let (id, policy) = (site.0, self.policy());
         let refined = match self.choices {
             Choices::Stated(refinements) if operation.op.is_loose() => {
@@ -63,18 +63,32 @@ impl<'a> Frame<'a> {
             }
             _ => None,
         };
+        let is_folded = policy.is_some_and(|policy| policy.folds_reciprocal(&function[id]));
+        let guessed_env = Env { perturbation: if is_folded { 0 } else { env.perturbation }, ..*env };
         let (flags, lanes, mut free) = (function[id].flags, operation.ty.lanes(), false);
         let result = Datum::lane_by_lane(operation, operands, |lane, operation, operands| {
             if is_undefined(operation, operands) {
                 return Err(Stop::Undefined);
             }
+            let operation = match self.choices {
+                Choices::Scripted(_, script) if operation.op == Op::Fmuladd => {
+                    let fused = Operation { op: Op::Fma, ..operation };
+                    if let Some(unfused) =
+                        unfused_if_different(fused, operands, env).filter(|_| script.next_is_unfused())
+                    {
+                        return Ok(unfused);
+                    }
+                    fused
+                }
+                _ => operation,
+            };
             free = free || policy.is_some() && leaves_freedom(operation, flags, operands, env);
             let mut result = Datum::apply(operation, operands, env);
             if operation.op.is_loose() && !result.has_poison() {
                 let bits = bits_of(operands);
                 let chosen = match &refined {
                     Some(refined) => refined.split(lanes).nth(lane as usize),
-                    None => policy.and_then(|it| it.way(operation)).map(|way| way.eval(&bits, env).remove(0)),
+                    None => policy.and_then(|it| it.way(operation)).map(|way| way.eval(&bits, &guessed_env).remove(0)),
                 };
                 match chosen {
                     Some(_) if !determine(operation, operands) => result = Datum::undef(result.width()),
@@ -102,7 +116,7 @@ impl<'a> Frame<'a> {
         let mut operands: Operands<_> =
             fusion.operands.iter().map(|&it| self.value(it).map(Cow::Borrowed)).collect::<Result<_, _>>()?;
         if let Some(at) = fusion.negated {
-            let negation = Datum::apply(Operation::new(Op::Fneg, fma.ty), &[&operands[at]], &self.interpreter.env);
+            let negation = Datum::apply(Operation::new(Op::Fneg, fma.ty), &[&operands[at]], &self.env);
             operands[at] = Cow::Owned(negation);
         }
         Ok(operands)
@@ -120,7 +134,9 @@ impl<'a> Frame<'a> {
             let instruction = self.interpreter.quote(*instruction);
             return Err(Stop::BadRefinement(format!("the refinement of {instruction} has the wrong types")));
         }
-        Ok(program.eval(&inputs, &self.interpreter.env).remove(0))
+        // An integer has one right result, which the code must give however its approximations err.
+        let perturbation = if operation.op.domain() == Domain::Int { 0 } else { self.env.perturbation };
+        Ok(program.eval(&inputs, &Env { perturbation, ..self.env }).remove(0))
     }
 
     fn refused(&self, id: InstId, operands: &[Bits], chosen: &Bits, reference: &Bits) -> Stop {
@@ -131,6 +147,13 @@ impl<'a> Frame<'a> {
             operands.join(", ")
         ))
     }
+}
+
+/// The rounded product plus the addend, unless that is what `fma` gives.
+fn unfused_if_different(fma: Operation, operands: &[&Datum], env: &Env) -> Option<Datum> {
+    let product = Datum::apply(Operation { op: Op::Fmul, ..fma }, &operands[..2], env);
+    let sum = Datum::apply(Operation { op: Op::Fadd, ..fma }, &[&product, operands[2]], env);
+    (sum.bits != fma.eval(&bits_of(operands), env)).then_some(sum)
 }
 
 fn pick<'v>(values: &'v [Datum], steps: &[StepId]) -> Operands<&'v Datum> {

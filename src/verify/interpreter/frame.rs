@@ -7,7 +7,7 @@ use hashbrown::HashSet;
 use super::datum::Datum;
 use super::{Choices, Interpreter, Outcome, Stop};
 use crate::ir::{BlockId, CastOp, InstId, Instruction, Op, TypeId, Value};
-use crate::ops::{self, Bits, Operation, Type};
+use crate::ops::{self, Bits, Env, Operation, Type};
 use crate::verify::memory::Contents;
 use crate::verify::value::Shape;
 
@@ -17,6 +17,7 @@ const STEP_LIMIT: usize = 20_000;
 pub struct Frame<'a> {
     pub interpreter: &'a Interpreter<'a>,
     pub choices: Choices<'a>,
+    pub env: Env,
     pub memory: &'a dyn Contents,
     pub read: HashSet<u64>,
     pub written: BTreeMap<u64, Datum>,
@@ -34,11 +35,13 @@ impl<'a> Frame<'a> {
         arguments: &[Bits],
         memory: &'a dyn Contents,
         choices: Choices<'a>,
+        env: Env,
     ) -> Result<Self, Stop> {
         let arguments = interpreter.parameters.iter().zip(arguments);
         Ok(Self {
             interpreter,
             choices,
+            env,
             memory,
             read: HashSet::new(),
             written: BTreeMap::new(),
@@ -148,7 +151,7 @@ impl<'a> Frame<'a> {
     }
 
     fn execute(&mut self, id: InstId) -> Result<Datum, Stop> {
-        let Interpreter { module, function, instructions, env, .. } = self.interpreter;
+        let Interpreter { module, function, instructions, .. } = self.interpreter;
         let (instruction, prepared) = (&function[id], &instructions[id.index()]);
         if let Some(meaning) = &prepared.meaning {
             return self.compute(id, meaning);
@@ -158,7 +161,7 @@ impl<'a> Frame<'a> {
         }
         let shape = prepared.shape.as_ref().map_err(|what| Stop::Unsupported(what.clone()))?;
         let (width, lanes) = (shape.width(), module.types().lanes(instruction.ty));
-        let operands = &instruction.operands[..];
+        let (operands, env) = (&instruction.operands[..], &self.env);
         let operand = |at: usize| self.value(operands[at]);
         Ok(match &instruction.op {
             Op::Freeze => operand(0)?.frozen(),

@@ -6,6 +6,7 @@ mod datum;
 mod frame;
 mod policy;
 mod promises;
+mod script;
 
 use std::collections::BTreeMap;
 
@@ -15,6 +16,7 @@ pub(super) use self::datum::Datum;
 use self::frame::Frame;
 pub(super) use self::policy::Policy;
 use self::promises::Promise;
+pub(super) use self::script::Script;
 use super::memory::Contents;
 use super::value::Shape;
 use crate::intrinsics::{Expansion, Step};
@@ -29,6 +31,8 @@ pub(super) enum Choices<'a> {
     Stated(&'a HashMap<Site, &'a Refinement>),
     /// By a guess.
     Guessed(&'a Policy),
+    /// `fmuladd` by a script, which leaves it no freedom, and the rest by a guess.
+    Scripted(&'a Policy, &'a Script),
 }
 
 /// Why a call has no outcome.
@@ -69,7 +73,7 @@ struct Prepared {
 pub(super) struct Interpreter<'m> {
     module: &'m Module,
     function: &'m Function,
-    env: Env,
+    mode: FloatMode,
     instructions: Vec<Prepared>,
     /// The error names what is not supported.
     constants: HashMap<ConstantId, Result<Datum, String>>,
@@ -91,7 +95,7 @@ impl<'m> Interpreter<'m> {
         Self {
             module,
             function,
-            env: mode.into(),
+            mode,
             instructions: function.instructions.iter().map(prepare).collect(),
             constants: constants.into_iter().map(|id| (id, constant(module, id))).collect(),
             parameters: parameters.map(|it| Promise::of_attributes(module, it.ty, &it.attributes)).collect(),
@@ -100,8 +104,14 @@ impl<'m> Interpreter<'m> {
     }
 
     /// Calls the function. Its stores are in the outcome, and do not reach `memory`.
-    pub fn call(&self, arguments: &[Bits], memory: &dyn Contents, choices: Choices) -> Result<Outcome, Stop> {
-        Frame::new(self, arguments, memory, choices)?.run()
+    pub fn call(
+        &self,
+        arguments: &[Bits],
+        memory: &dyn Contents,
+        choices: Choices,
+        perturbation: i8,
+    ) -> Result<Outcome, Stop> {
+        Frame::new(self, arguments, memory, choices, Env { perturbation, ..self.mode.into() })?.run()
     }
 
     /// Every operation that the function's instructions are or expand to.

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::Interpreter;
 use super::datum::{Datum, any_may_be, formats};
 use crate::ir::{BinaryOp, Flags, Function, Instruction, Op as IrOp, Value};
-use crate::ops::{Domain, Env, FloatClasses, Op, Operation, Type};
+use crate::ops::{Domain, Env, Exactness, FloatClasses, Op, Operation, Type};
 use crate::source::{Fault, Source};
 use crate::term::{Bindings, Checker, Helpers, NoInstructions, Program, Sexp, Step};
 
@@ -70,6 +70,8 @@ pub struct Policy {
     ways: Vec<(Operation, &'static Program)>,
     /// The operands of a sum to look at for a product to fuse, in order.
     fused_sides: &'static [usize],
+    /// Whether the reciprocal of a constant divisor is folded, and so not perturbed.
+    folds_reciprocals: bool,
 }
 
 /// A sum and a product that are computed as one `fma`.
@@ -89,10 +91,13 @@ impl Policy {
         loose.sort_unstable();
         loose.dedup();
 
-        let fusing = |fused_sides| Self { ways: Vec::new(), fused_sides };
+        let fusing = |fused_sides| Self { fused_sides, ..Self::default() };
         let mut policies = vec![fusing(&[0, 1])];
         if function.instructions.iter().any(|instruction| policies[0].fusion(function, instruction).is_some()) {
             policies.extend([fusing(&[1, 0]), fusing(&[])]);
+        }
+        if function.instructions.iter().any(divides_by_constant) {
+            policies.extend(policies.clone().into_iter().map(|policy| Self { folds_reciprocals: true, ..policy }));
         }
         for operation in loose {
             let ways = WAYS.iter().filter(|way| way.op == operation.op && way.ty == operation.ty);
@@ -111,6 +116,10 @@ impl Policy {
     /// How a one-lane operation is computed, unless by its reference result.
     pub fn way(&self, operation: Operation) -> Option<&'static Program> {
         self.ways.iter().find(|(known, _)| *known == operation).map(|&(_, program)| program)
+    }
+
+    pub fn folds_reciprocal(&self, instruction: &Instruction) -> bool {
+        self.folds_reciprocals && divides_by_constant(instruction)
     }
 
     /// The `fma` that an instruction is contracted to.
@@ -132,9 +141,17 @@ impl Policy {
     }
 }
 
+fn divides_by_constant(instruction: &Instruction) -> bool {
+    matches!(instruction.op, IrOp::Binary(BinaryOp::FDiv)) && instruction.operands[1].as_constant().is_some()
+}
+
 /// Whether LLVM lets a compiler give one lane a result other than the evaluator's.
 pub fn leaves_freedom(operation: Operation, flags: Flags, operands: &[&Datum], env: &Env) -> bool {
     if flags.intersects(Flags::REASSOC | Flags::NSZ | Flags::ARCP | Flags::CONTRACT | Flags::AFN) {
+        return true;
+    }
+    // An approximation of a constant may be folded, and is then not perturbed.
+    if env.perturbation != 0 && operation.op.exactness() == Exactness::Approximate {
         return true;
     }
     if operation.op.domain() != Domain::Float {

@@ -1,0 +1,56 @@
+//! Cases that a plausible rewrite gets wrong, from a folder of IR files with lines such as
+//! `; expect: name(0x1, 0x2) = 0x3`.
+
+use wavesat::OptLevel;
+
+use super::*;
+
+/// The call and the result of an `; expect:` line, unless it speaks of memory.
+fn expectation(line: &str) -> Option<(&str, Vec<&str>, &str)> {
+    let (call, result) = line.strip_prefix("; expect: ").filter(|rest| !rest.contains("->"))?.split_once(") = ")?;
+    let (name, arguments) = call.split_once('(')?;
+    Some((name, arguments.split(", ").filter(|argument| !argument.is_empty()).collect(), result.trim()))
+}
+
+fn check(text: &str, level: OptLevel) -> Result<(), String> {
+    let module = module(text);
+    let compiled = compiler().level(level).with_refinements().compile(&module).map_err(|error| error.to_string())?;
+    let assembly = Assembly::parse(Source::new("test.s", compiled.assembly.clone())).unwrap();
+    for (name, arguments, expected) in text.lines().filter_map(expectation) {
+        let result = verifier().run(&module, module.function(name).unwrap(), &assembly, &arguments);
+        let result = result.map_err(|error| error.to_string())?;
+        let is_right = match expected {
+            "nan" => returns_nan(&module, name, result.bits().low_u64()),
+            pattern => result.bits().to_string() == pattern,
+        };
+        if !is_right {
+            return Err(format!("{name}({}) is {result}, not {expected}", arguments.join(", ")));
+        }
+    }
+    agreement(verifier(), &module, &compiled, &compiled.assembly)
+}
+
+/// Whether the bits are a NaN in the format that a function returns, or whose bits it returns.
+fn returns_nan(module: &Module, name: &str, bits: u64) -> bool {
+    let ty = module.shape(module.function(name).unwrap().return_type).unwrap();
+    let is_bfloat = ty.has_bfloat() || module.source().text().contains("bitcast bfloat");
+    ty.with_bfloat(is_bfloat).format().is_some_and(|format| format.is_nan(bits))
+}
+
+#[test]
+#[ignore = "needs a folder of cases in WAVESAT_TRAPS"]
+fn every_expectation_holds_at_every_level() {
+    let Ok(folder) = std::env::var("WAVESAT_TRAPS") else { return eprintln!("WAVESAT_TRAPS is not set") };
+    let mut failures = Vec::new();
+    for file in ir_files(&folder) {
+        let text = read(&file);
+        if text.lines().any(|line| expectation(line).is_some()) {
+            for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
+                failures.extend(
+                    check(&text, level).err().map(|error| format!("{} at -{level:?}: {error}", file.display())),
+                );
+            }
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
