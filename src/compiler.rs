@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::codegen::{self, Listing, OutOfRegisters};
+use crate::codegen::{self, Listing};
 use crate::ir::{Function, Linkage, Module, Refinement};
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
@@ -289,12 +289,8 @@ impl<'a> Saturated<'a> {
     }
 
     fn listing(&self, plan: &Plan) -> Result<Listing, Fault> {
-        codegen::generate(&self.lifted.skeleton, plan, self.processor).map_err(|OutOfRegisters(file)| {
-            self.function
-                .symbol
-                .span
-                .fault(format!("spilling {}", if file == File::Vector { "VGPRs" } else { "SGPRs" }))
-        })
+        let listing = codegen::generate(&self.lifted.skeleton, plan, self.processor);
+        listing.map_err(|shortage| self.function.symbol.span.fault(shortage.to_string()))
     }
 }
 

@@ -52,5 +52,6 @@ pub use verify::{Assembly, Verdict, Verifier};
 
 /// The Rust examples of the manual run as tests.
 #[cfg(doctest)]
+#[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/rules.md")]
 struct Manual;

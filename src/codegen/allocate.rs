@@ -10,7 +10,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::OutOfRegisters;
+use super::Shortage;
 use super::code::{Action, Bank, Code, Tuple, Virtual};
 use super::liveness::{Timeline, timelines};
 use crate::target::{File, Register, abi};
@@ -42,7 +42,7 @@ struct Allocator<'a> {
 }
 
 /// The first register of each tuple.
-pub fn allocate(code: &Code) -> Result<Vec<u16>, OutOfRegisters> {
+pub fn allocate(code: &Code) -> Result<Vec<u16>, Shortage> {
     let mut allocator = Allocator::new(code);
     for at in 0..allocator.copies.len() {
         allocator.merge(allocator.copies[at]);
@@ -171,7 +171,7 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    fn place(&mut self, group: usize) -> Result<(), OutOfRegisters> {
+    fn place(&mut self, group: usize) -> Result<(), Shortage> {
         for copy in std::mem::take(&mut self.groups[group].copies) {
             let [a, b] = self.copies[copy as usize];
             if if self.home(a).0 == group { self.follow(a, b) } else { self.follow(b, a) } {
@@ -182,6 +182,6 @@ impl<'a> Allocator<'a> {
         let file = bank.file().unwrap_or(File::Scalar);
         let preferred = (bank == Bank::Mask).then_some(Register::VCC.first.into());
         let mut candidates = preferred.into_iter().chain(0..self.files[file as usize].len() as i32);
-        if candidates.any(|first| self.try_assign(group, first)) { Ok(()) } else { Err(OutOfRegisters(file)) }
+        if candidates.any(|first| self.try_assign(group, first)) { Ok(()) } else { Err(Shortage::Registers(file)) }
     }
 }

@@ -1,7 +1,7 @@
 //! The extraction problem. Its classes are values in places, and its nodes the legal ways to get them there.
 
 use egg::{Id, Language};
-use extract::{ClassId, Cost, Problem, Selection};
+use extract::{ClassId, Cost, Infeasible, Problem, Selection};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -75,21 +75,8 @@ impl Lifted<'_> {
             let roots: Vec<ClassId> =
                 self.skeleton.uses.iter().map(|used| builder.root(used.class, used.place, used.address)).collect();
             builder.expand();
-            let selection = extract::heuristic(&builder.problem).map_err(|infeasible| {
-                let is_stuck = |class: &Id| {
-                    let mut places =
-                        builder.by_class[usize::from(self.graph.canonical(*class))].iter().flatten().peekable();
-                    places.peek().is_some() && places.all(|&place| !infeasible.is_feasible(place))
-                };
-                if log::log_enabled!(log::Level::Debug) {
-                    let stuck = self.nodes().into_iter().filter(|node| is_stuck(&node.class.into()));
-                    stuck.for_each(|node| log::debug!("no instruction computes {node:?}"));
-                }
-                match self.function.instruction_ids().find(|id| self.values[id.index()].iter().any(is_stuck)) {
-                    Some(id) => self.function[id].span.fault(self.describe(id)),
-                    None => self.function.symbol.span.fault("an operation that no rule selects"),
-                }
-            })?;
+            let selection =
+                extract::heuristic(&builder.problem).map_err(|stuck| self.blame(builder.first_stuck(&stuck)))?;
             let (plan, values) = builder.plan(&selection, &roots);
 
             // All uses of a loose operation must see one refinement, whichever places they want it in.
@@ -355,6 +342,23 @@ impl<'a> ProblemBuilder<'a> {
             let extra = Cost::from(encoded.bytes) + risks * LIKELY_COPY;
             self.offer(Choice::Define(definition), self.graph.settings.price(instruction), extra, &inputs);
         }
+    }
+
+    /// The earliest class that a root needs and that cannot be had in any place.
+    fn first_stuck(&self, infeasible: &Infeasible) -> Option<Id> {
+        let mut nodes: Vec<Vec<_>> = vec![Vec::new(); self.wanted.len()];
+        self.problem.nodes().for_each(|node| nodes[self.problem.class(node).index()].push(node));
+        let (mut pending, mut stuck) = (vec![infeasible.root], Vec::new());
+        while let Some(class) = pending.pop() {
+            let inputs =
+                std::mem::take(&mut nodes[class.index()]).into_iter().flat_map(|node| self.problem.children(node));
+            pending.extend(inputs.filter(|&&input| !infeasible.is_feasible(input)));
+            stuck.extend(self.wanted[class.index()].map(|(class, _)| class));
+        }
+        let is_nowhere = |&class: &Id| {
+            self.by_class[usize::from(class)].iter().flatten().all(|&place| !infeasible.is_feasible(place))
+        };
+        stuck.into_iter().filter(is_nowhere).min()
     }
 
     /// Lists the chosen values, inputs first.

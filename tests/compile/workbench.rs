@@ -68,7 +68,7 @@ fn a_file_with_a_false_rule_changes_nothing() {
 fn rules_that_grow_without_end_still_give_code() {
     let module = module(&read(in_project("examples/even.ll")));
     for options in ["", ":replace", ":default"] {
-        let text = format!("(rule grow (add.i32 ?a ?b) (add (xor ?a ?b) (shl (and ?a ?b) 1)) {options})");
+        let text = format!("(rule grow (add.i32 ?a ?b) (add (mul ?a 3) (sub ?b (shl ?a 1))) {options})");
         let summary = code(with_rules(&text), &module).functions.remove(0);
         assert_eq!(summary.statistics.stop, Stop::Budget, "{options}");
         let most = if options == ":default" { 100_000 } else { 2_000 };

@@ -42,6 +42,7 @@ impl Lifted<'_> {
                     _ => Ok(self.lift_instruction(id)?),
                 };
                 lifted.map_err(|cause| instruction.span.fault(cause))?;
+                self.node_counts.push((self.graph.graph.nodes().len(), id));
             }
         }
         for (instruction, made) in phis {

@@ -29,9 +29,11 @@ pub struct Lifted<'a> {
     pub(super) module: &'a Module,
     pub(super) function: &'a Function,
     /// The result of each instruction.
-    pub(super) values: Vec<Fields>,
+    values: Vec<Fields>,
     /// The loose operations, by instruction and step, with their operands.
     pub(super) loose: Vec<(Site, Operation, SmallVec<[Id; 3]>)>,
+    /// Each instruction in the order of lifting, and how many nodes there were after it.
+    node_counts: Vec<(usize, InstId)>,
     interface: Interface,
     arguments: Vec<Fields>,
     /// The values that have left their loops, by the block where they are picked up.
@@ -53,6 +55,7 @@ impl<'a> Lifted<'a> {
             function,
             values: vec![Fields::new(); function.instructions.len()],
             loose: Vec::new(),
+            node_counts: Vec::with_capacity(function.instructions.len()),
             interface,
             arguments: Vec::new(),
             escaped: HashMap::new(),
@@ -97,6 +100,15 @@ impl<'a> Lifted<'a> {
 }
 
 impl Lifted<'_> {
+    /// The fault for a class that no rule selects: the instruction whose lifting made it.
+    pub(super) fn blame(&self, class: Option<Id>) -> Fault {
+        let made_by = |class: Id| self.node_counts.iter().find(|&&(count, _)| count > usize::from(class));
+        match class.and_then(made_by) {
+            Some(&(_, id)) => self.function[id].span.fault(self.describe(id)),
+            None => self.function.symbol.span.fault("an operation that no rule selects"),
+        }
+    }
+
     /// An instruction as errors name it: `frem` on `float`.
     pub(super) fn describe(&self, id: InstId) -> String {
         let (module, instruction) = (self.module, &self.function[id]);
