@@ -106,7 +106,8 @@ impl<'r> Saturator<'r> {
         self.rewrite_deferred();
         let mut settled = false;
         for _ in 0..self.settings.effort.rounds {
-            self.graph.rebuild();
+            // egg times each rebuild for its log, and calibrating its clock would take longer than most modules do.
+            quanta::with_clock(&quanta::Clock::mock().0, || self.graph.rebuild());
             settled = !self.revisit_changed();
             self.rewrite_deferred();
             if settled {

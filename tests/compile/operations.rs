@@ -130,8 +130,7 @@ fn every_operation_compiles_with_no_budget() {
                 let agreement = agreement(verifier().waves(2), &module, &compiled, &compiled.assembly);
                 agreement.map(|()| None).map_err(|error| format!("{text}{error}"))
             }
-            // Where a vector has been split, the error names only the function.
-            Err(error) if error.diagnostics[0].line == 2 || text.contains('<') => Ok(Some(name)),
+            Err(error) if error.diagnostics[0].line == 2 => Ok(Some(name)),
             Err(error) => Err(format!("{text}is refused without naming the instruction: {error}")),
         }
     };
