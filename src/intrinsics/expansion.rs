@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use super::definition::Definition;
 use super::repeated;
 use crate::ir::{self, BinaryOp, Flags, Function, Instruction, Module, Value};
-use crate::ops::{Bits, Domain, Op, Operation, Type};
+use crate::ops::{Bits, Op, Operation, Type};
 use crate::target::Isa;
 use crate::term::{Builder, InstId, StepId};
 
@@ -155,7 +155,9 @@ impl Builder for Draft {
     }
 
     fn operation(&mut self, mut operation: Operation, operands: &[StepId]) -> Option<StepId> {
-        operation.ty = operation.ty.with_bfloat(self.bfloat && operation.op.domain() != Domain::Int);
+        let Operation { op, ty, .. } = operation;
+        let reads_halves = op.is_float(op.operands()[0]) && self.width(operands[0]) == 16 * ty.lanes();
+        operation.ty = ty.with_bfloat(self.bfloat && (reads_halves || op.is_float(op.result()) && ty.width() == 16));
         if operation.op == Op::Narrow && operation.ty.lanes() == 1 {
             operation.op = Op::Slice;
         }
