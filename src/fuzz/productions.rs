@@ -8,6 +8,8 @@ use super::types::{BOOL, FLOAT, HALF, I16, I32, I64, Type, one_of};
 use crate::ops::Format;
 
 const FAST_MATH: &str = "nnan ninf nsz arcp contract afn reassoc";
+/// How the names start of the `amdgcn` intrinsics that are not overloaded.
+const UNSUFFIXED: &str = "alignbyte cube cvt fdiv fmul lerp mqsad msad mulhi perm qsad s.bitreplicate sad";
 
 impl Generator {
     pub fn instruction_of(&mut self, ty: &Type) -> Option<NodeId> {
@@ -54,7 +56,8 @@ impl Generator {
         let result = ty.members().into_iter().chain([ty.clone()]).filter(|ty| ty.width() > 0);
         let mut types: Vec<Type> = result.chain(operands.iter().map(|&it| self.type_of(it).clone())).collect();
         types.dedup();
-        let overloaded = !name.starts_with("amdgcn.cvt");
+        let overloaded =
+            name.strip_prefix("amdgcn.").is_none_or(|rest| !UNSUFFIXED.split(' ').any(|it| rest.starts_with(it)));
         let suffixes: String = types.iter().filter(|_| overloaded).map(|ty| format!(".{}", ty.suffix())).collect();
         self.add(name, ty, format!("{ty} @llvm.{name}{suffixes}({})", self.listed(&operands)), operands)
     }
