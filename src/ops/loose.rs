@@ -136,6 +136,7 @@ fn within(format: Format, result: u64, exact: f64, ulps: f64, env: &Env) -> bool
     let tolerance = ulps * gap_at(below.min(largest - 1));
     match result & !format.sign() {
         0 if env.mode.flushes(format) => exact.abs() - tolerance < format.to_f64(format.min_normal()),
+        magnitude if magnitude < format.min_normal() && env.mode.flushes(format) => false,
         magnitude if magnitude > largest => exact.abs() + tolerance > format.to_f64(largest),
         magnitude => (format.to_f64(magnitude) - exact.abs()).abs() <= tolerance,
     }

@@ -23,9 +23,8 @@ const MAX_NESTING: u32 = 16;
 /// The budget starts as if there were so many nodes, so that a rule can be tried on the first operation too.
 const HEAD_START: i64 = 64;
 
-/// How often loaded rules that are marked `:default` may fire for each operation of the input. Nothing has shown that
-/// they end.
-const LOADED_DEFAULTS: i64 = 1024;
+/// A rule's right side is lowered in full even if that passes the budget, but not by more nodes than this.
+const OVERDRAFT: i64 = 100_000;
 
 /// A rule that fired on a loose operation.
 pub(super) struct Application<'r> {
@@ -53,6 +52,7 @@ pub struct Saturator<'r> {
     budget: i64,
     loaded_defaults_left: i64,
     budget_ran_out: bool,
+    overdrawn: bool,
     /// How many rewrites are in progress, and how many of them are not defaults.
     nesting: u32,
     optional_nesting: u32,
@@ -73,6 +73,7 @@ impl<'r> Saturator<'r> {
             budget: HEAD_START * i64::from(settings.effort.nodes_per_node),
             loaded_defaults_left: 0,
             budget_ran_out: false,
+            overdrawn: false,
             nesting: 0,
             optional_nesting: 0,
             deferred: Vec::new(),
@@ -187,6 +188,7 @@ impl<'r> Saturator<'r> {
 
     pub(super) fn insert(&mut self, node: Node, class: Class) -> Id {
         self.budget += if self.optional_nesting == 0 { self.settings.effort.nodes_per_node.into() } else { -1 };
+        self.overdrawn |= self.budget < -OVERDRAFT;
         self.graph.analysis.prepared = Some(class);
         let id = self.graph.add(node);
         if let Some(trace) = &mut self.trace {
@@ -230,11 +232,16 @@ impl<'r> Saturator<'r> {
         None
     }
 
+    /// Whether even default rules have stopped, which leaves the e-graph of no use.
+    pub(super) fn is_overdrawn(&self) -> bool {
+        self.overdrawn
+    }
+
     /// What keeps a rule from being tried at all.
     #[inline]
     fn obstacle(&self, rule: &Rule, uniform: bool) -> Option<Miss> {
         let exhausted = match rule.default {
-            true => !rule.built_in && self.loaded_defaults_left <= 0,
+            true => self.is_overdrawn() || !rule.built_in && self.loaded_defaults_left <= 0,
             false => self.budget <= 0,
         };
         match () {
@@ -257,7 +264,7 @@ impl<'r> Saturator<'r> {
 
     fn apply(&mut self, rule: &'r Rule, mut bindings: Bindings<Id>, node: &Node, class: Option<Id>) -> Option<Id> {
         let Head::Op(operation) = node.head else { return None };
-        let (stage, optional) = (rule.stage(), u32::from(!rule.default));
+        let (stage, optional) = (rule.stage(), u32::from(!rule.default || !rule.built_in));
         self.budget -= i64::from(optional);
         self.loaded_defaults_left -= i64::from(rule.default && !rule.built_in);
         let mut cause = 0;
@@ -292,7 +299,7 @@ impl<'r> Saturator<'r> {
 
     /// Adds a core operation on operands that it accepts, and returns its class.
     pub(super) fn add(&mut self, operation: Operation, operands: &[Id]) -> Id {
-        self.loaded_defaults_left += if self.nesting == 0 { LOADED_DEFAULTS } else { 0 };
+        self.loaded_defaults_left += if self.nesting == 0 { self.settings.effort.loaded_defaults() } else { 0 };
         if let Some(constant) = self.fold(operation, operands) {
             return constant;
         }

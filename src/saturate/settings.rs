@@ -14,6 +14,17 @@ pub struct Effort {
     pub rounds: u32,
 }
 
+impl Effort {
+    /// Default rules alone.
+    pub const NONE: Self = Self { nodes_per_node: 0, rounds: 0 };
+
+    /// How often loaded rules that are marked `:default` may fire for each operation of the input. Nothing has shown
+    /// that they end.
+    pub(super) fn loaded_defaults(self) -> i64 {
+        16 + 64 * i64::from(self.nodes_per_node)
+    }
+}
+
 /// Everything but the function.
 #[derive(Clone, Copy)]
 pub struct Settings<'a> {

@@ -99,10 +99,5 @@ fn candidates(operation: Operation, operands: &[Bits], env: &Env, rng: &mut Rng)
     let others = Op::ALL.iter().map(|&op| Operation::new(op, ty));
     let alike = others.filter(|other| other.accepts(&widths) && other.result_bits() == ty.bits());
     found.extend(alike.map(|other| other.eval(operands, env)));
-    if operation.op.domain() == Domain::Float {
-        // Arithmetic cannot give a subnormal in a mode that flushes them, however near to the exact result one is.
-        let canonical = |bits: &Bits| Operation::new(Op::Canonicalize, ty).eval(std::slice::from_ref(bits), env);
-        return found.iter().map(canonical).collect();
-    }
     found
 }

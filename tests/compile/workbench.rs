@@ -77,6 +77,13 @@ fn rules_that_grow_without_end_still_give_code() {
 }
 
 #[test]
+fn a_rule_that_makes_something_huge_still_gives_code() {
+    let text = "(rule double (mul.i?w ?a ?b) (trunc (mul.i?d (zext ?a) (zext ?b))) :where (?d (* 2 ?w)))";
+    let summary = code(with_rules(text), &module(&read(in_project("examples/even.ll")))).functions.remove(0);
+    assert_eq!((summary.statistics.stop, summary.cost), (Stop::Budget, 7));
+}
+
+#[test]
 fn another_cost_model_chooses_other_code() {
     struct CheapProducts;
     impl CostModel for CheapProducts {

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::skeleton::Use;
-use super::{Block, Flow, Leaf, LeafId, Place, Point, Saturator, Settings, Skeleton, Statistics, UseId};
+use super::{Block, Effort, Flow, Leaf, LeafId, Place, Point, Saturator, Settings, Skeleton, Statistics, Stop, UseId};
 use crate::ir::{Function, InstId, Module, Op, Site};
 use crate::ops::Operation;
 use crate::source::Fault;
@@ -67,8 +67,17 @@ impl<'a> Lifted<'a> {
     }
 
     /// Applies the rules that are still due, and selects instructions.
+    ///
+    /// If a rule has made something too large to lower, the function is lifted again with default rules alone.
     pub fn saturate(&mut self) -> Statistics {
-        self.graph.saturate()
+        let (statistics, settings) = (self.graph.saturate(), self.graph.settings);
+        if self.graph.is_overdrawn()
+            && let Ok(again) = Self::new(self.module, self.function, Settings { effort: Effort::NONE, ..settings })
+        {
+            *self = again;
+            return Statistics { stop: Stop::Budget, ..self.graph.saturate() };
+        }
+        statistics
     }
 
     fn lift_instruction(&mut self, id: InstId) -> Result<(), Fault> {
