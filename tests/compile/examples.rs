@@ -61,3 +61,9 @@ fn a_vector_instruction_reads_one_scalar_register() {
 fn a_search_loads_and_waits_in_a_masked_loop() {
     assert_in_order("search.ll", &[".LBB", "global_load_dword", "s_waitcnt", "s_cbranch_execnz"]);
 }
+
+#[test]
+fn a_name_with_quotes_and_backslashes_can_be_verified() {
+    let compiled = verified(&module(r#"define i32 @"a\22b\5C\22"(i32 %x) { ret i32 %x }"#));
+    assert_eq!(compiled.functions[0].name, r#"a"b\""#);
+}

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use wavesat::facts::Facts;
-use wavesat::ops::{Bits, Domain, Env, FloatClasses, FloatMode, Format, Latitude, Op, Operation, Role, Type};
+use wavesat::ops::{Bits, Env, FloatClasses, FloatMode, Format, Latitude, Op, Operation, Role, Type};
 
 use crate::samples;
 

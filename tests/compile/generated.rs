@@ -11,7 +11,6 @@ fn they_are_well_formed() {
 }
 
 #[test]
-#[ignore = "not every operation is lowered yet"]
 fn they_compile_and_agree() {
     let report = Campaign::new(Compiler::new("gfx900").unwrap()).run(0..1000);
     assert!(report.failed() == 0 && report.passed > 900, "{report}");

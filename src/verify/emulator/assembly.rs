@@ -75,7 +75,7 @@ impl Assembly {
                 && let Some(after) = after.trim_start().strip_prefix(':')
             {
                 // Numbered labels may repeat. No branch to one is understood.
-                if labels.insert(label.to_owned(), statements.len()).is_some() && label.parse::<u32>().is_err() {
+                if labels.insert(unescaped(label), statements.len()).is_some() && label.parse::<u32>().is_err() {
                     return Err(span.fault(format!("the label `{label}` is already defined")));
                 }
                 rest = after.trim_start();
@@ -93,7 +93,7 @@ impl Assembly {
                 _ => statements.push(Statement { line: index + 1, text: rest.to_owned() }),
             }
         }
-        boundaries.extend(declared.into_iter().filter_map(|name| labels.get(name)));
+        boundaries.extend(declared.into_iter().filter_map(|name| labels.get(&unescaped(name))));
         boundaries.sort_unstable();
         Ok(Self { name: source.name().to_owned(), statements, labels, boundaries })
     }
@@ -127,11 +127,16 @@ pub(super) fn is_name_letter(letter: char) -> bool {
 /// The name that a text starts with, bare or in quotes, and the rest.
 pub(super) fn split_name(text: &str) -> Option<(&str, &str)> {
     match text.strip_prefix('"') {
-        Some(quoted) => quoted.split_once('"'),
+        Some(_) => string_length(text).map(|length| (&text[1..length - 1], &text[length..])),
         None => {
             Some(text.split_at(text.find(|it| !is_name_letter(it)).unwrap_or(text.len()))).filter(|it| !it.0.is_empty())
         }
     }
+}
+
+/// A name as it is in the IR. In quotes, a backslash stands before a quote or another backslash.
+fn unescaped(name: &str) -> String {
+    name.split("\\\\").map(|part| part.replace("\\\"", "\"")).collect::<Vec<_>>().join("\\")
 }
 
 /// The text with spaces for its comments and its block of metadata, so that every place stays where it was.
