@@ -38,12 +38,17 @@ impl Options {
         };
         let watched = self.rule.as_deref().map(|name| compiler.rule_set().named(name)).transpose()?;
         let exports = [(&self.dot, report::dot as fn(&_) -> _), (&self.egraph_json, report::egraph_json)];
+        let printed =
+            exports.iter().filter_map(|(path, _)| path.as_deref()).filter(|path| files::is_standard(path)).count();
+        if printed > 1 {
+            return Err("only one of --dot and --egraph-json can go to standard output; give the other a file".into());
+        }
         for (path, export) in exports {
             if let Some(path) = path {
                 files::write(path, &export(&compiler.saturate(&module, function)?.lifted))?;
             }
         }
-        if !exports.iter().filter_map(|(path, _)| path.as_deref()).any(files::is_standard) {
+        if printed == 0 {
             files::print(&Explanation::new(&compiler, &module, function, watched)?.to_string())?;
         }
         Ok(ExitCode::SUCCESS)

@@ -97,6 +97,11 @@ impl RuleSet {
         &BUILT_IN
     }
 
+    /// Whether no rule has been added or removed.
+    pub fn is_built_in(&self) -> bool {
+        self.buckets.iter().zip(&BUILT_IN.buckets).all(|(own, original)| Arc::ptr_eq(own, original))
+    }
+
     /// The rules of one stage for an operation, in the order of their files.
     pub fn for_op(&self, op: Op, stage: Stage) -> &[Arc<Rule>] {
         let bucket = &self.buckets[op as usize];

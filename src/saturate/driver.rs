@@ -56,8 +56,10 @@ pub struct Saturator<'r> {
     /// How many rewrites are in progress, and how many of them are not defaults.
     nesting: u32,
     optional_nesting: u32,
-    /// Nodes that were inserted too deep to be rewritten at once, and whether the budget pays for them.
-    deferred: Vec<(Id, bool)>,
+    /// For each inserted node, whether the budget pays for it and for what comes of it.
+    charged: Vec<bool>,
+    /// Nodes that were inserted too deep to be rewritten at once.
+    deferred: Vec<Id>,
 }
 
 impl<'r> Saturator<'r> {
@@ -76,6 +78,7 @@ impl<'r> Saturator<'r> {
             overdrawn: false,
             nesting: 0,
             optional_nesting: 0,
+            charged: Vec::new(),
             deferred: Vec::new(),
         }
     }
@@ -127,10 +130,8 @@ impl<'r> Saturator<'r> {
     }
 
     fn rewrite_deferred(&mut self) {
-        while let Some((id, optional)) = self.deferred.pop() {
-            self.optional_nesting += u32::from(optional);
+        while let Some(id) = self.deferred.pop() {
             self.visit(id, &[Stage::Replace, Stage::Rewrite]);
-            self.optional_nesting -= u32::from(optional);
         }
     }
 
@@ -160,6 +161,7 @@ impl<'r> Saturator<'r> {
         if self.class(id).constant.is_some() {
             return;
         }
+        self.optional_nesting = self.charged[usize::from(id)].into();
         if let Some(trace) = &mut self.trace {
             trace.current = trace.inserted[usize::from(id)];
         }
@@ -188,6 +190,7 @@ impl<'r> Saturator<'r> {
 
     pub(super) fn insert(&mut self, node: Node, class: Class) -> Id {
         self.budget += if self.optional_nesting == 0 { self.settings.effort.nodes_per_node.into() } else { -1 };
+        self.charged.push(self.optional_nesting > 0);
         self.overdrawn |= self.budget < -OVERDRAFT;
         self.graph.analysis.prepared = Some(class);
         let id = self.graph.add(node);
@@ -317,7 +320,7 @@ impl<'r> Saturator<'r> {
         }
         if self.nesting >= MAX_NESTING {
             let id = self.insert(node, class);
-            self.deferred.push((id, self.optional_nesting > 0));
+            self.deferred.push(id);
             return id;
         }
         if let Some(replacement) = self.apply_rules(Stage::Replace, &node, below, None) {

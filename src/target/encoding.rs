@@ -221,7 +221,9 @@ impl Processor {
                     && instruction.results[0].ty.bits() <= 32
                     && (destination == Part::Whole || instruction.family != Family::Vopc)
                     && every(&|&Source { modifiers, .. }, port| {
-                        port.ty.bits() <= 32 && if port.float { !modifiers.sext } else { !modifiers.changes_sign() }
+                        port.ty.bits() <= 32
+                            && !(modifiers.sext && instruction.takes_sign_modifiers(port))
+                            && (port.float || !modifiers.changes_sign())
                     })
             }
             _ => every(&|&Source { modifiers, .. }, port| {

@@ -334,6 +334,9 @@ impl<'s> Checker<'s> {
             }
             _ => Err(match SPECIAL_FORMS.iter().find(|(known, _)| *known == name) {
                 Some((_, usage)) => span.fault(format!("expected `{usage}`")),
+                None if self.instructions.names().contains(&name) => {
+                    span.fault(format!("`{name}` does more than compute, so no rule can select it"))
+                }
                 None => {
                     let ops = Op::ALL.iter().map(|op| op.name());
                     let others = self.helpers.names().chain(SPECIAL_FORMS.iter().map(|(known, _)| *known));
@@ -455,6 +458,9 @@ impl<'s> Checker<'s> {
             }
             None if text.starts_with('?') && self.binds_variables() => Ok(Number::Dim(self.new_number_variable(text))),
             None if text.starts_with('?') => Err(self.unbound(text, sexp.span)),
+            None if text.trim_start_matches('-').starts_with(|first: char| first.is_ascii_digit()) => {
+                Err(sexp.span.fault(format!("`{text}` is not an integer of at most 127 bits")))
+            }
             None => match self.helpers.get(text) {
                 Some((helper, own)) => self.expand(text, helper, own, &[], sexp.span, Self::number),
                 None => Err(sexp.unknown("name", text, self.helpers.names())),

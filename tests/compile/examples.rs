@@ -67,3 +67,17 @@ fn a_name_with_quotes_and_backslashes_can_be_verified() {
     let compiled = verified(&module(r#"define i32 @"a\22b\5C\22"(i32 %x) { ret i32 %x }"#));
     assert_eq!(compiled.functions[0].name, r#"a"b\""#);
 }
+
+#[test]
+fn a_negated_product_keeps_the_nan_of_the_product() {
+    let compiled = verified(&module(
+        "define { float, float } @f(float %a, float %b) {
+           %product = fmul float %a, %b
+           %negated = fneg float %product
+           %one = insertvalue { float, float } poison, float %product, 0
+           %both = insertvalue { float, float } %one, float %negated, 1
+           ret { float, float } %both
+         }",
+    ));
+    assert_eq!(compiled.assembly.matches("v_mul_f32").count(), 1, "{}", compiled.assembly);
+}

@@ -1,8 +1,11 @@
 //! Our assembly in LLVM's assembler and linker.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 
+use rayon::prelude::*;
 use tempfile::TempDir;
+use wavesat::fuzz::Case;
 
 use super::*;
 
@@ -145,4 +148,23 @@ fn symbols_keep_their_names_bindings_and_visibilities() {
         let expected = format!(" 8 FUNC {expected} 2 {name}");
         assert!(rows.iter().any(|row| row.ends_with(&expected)), "no `{expected}` in\n{table}");
     }
+}
+
+/// The emulator takes what our own table of encodings takes, so only the assembler can tell that a form is illegal.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn generated_functions_assemble() {
+    let choice_of_extended_parts = "define i32 @f(i32 %a, i32 %b, i1 %c) {
+        %x = ashr i32 %a, 24
+        %y = ashr i32 %b, 16
+        %r = select i1 %c, i32 %x, i32 %y
+        ret i32 %r
+    }";
+    let count = std::env::var("WAVESAT_PROGRAMS").map_or(2000, |count| count.parse().unwrap());
+    let texts = (0..count).into_par_iter().map(|seed| Case::generate(seed).to_string());
+    let code = |text: String| compiler().compile(&module(&text)).ok().map(|compiled| compiled.assembly);
+    let compiled: Vec<String> = texts.chain([choice_of_extended_parts.to_owned()]).filter_map(code).collect();
+    assert!(compiled.len() as u64 > count * 9 / 10);
+    let lines: BTreeSet<&str> = compiled.iter().flat_map(|assembly| instructions(assembly)).collect();
+    Build::new(&lines.into_iter().map(|line| format!("{line}\n")).collect::<String>());
 }

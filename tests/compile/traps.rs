@@ -1,14 +1,14 @@
-//! Cases that a plausible rewrite gets wrong, from a folder of IR files with lines such as
+//! Cases that a plausible rewrite gets wrong, from the files of `tests/traps`, which have lines such as
 //! `; expect: name(0x1, 0x2) = 0x3`.
 
 use wavesat::OptLevel;
 
 use super::*;
 
-/// The call and the result of an `; expect:` line, unless it speaks of memory.
+/// The call and the result of an `; expect:` line.
 fn expectation(line: &str) -> Option<(&str, Vec<&str>, &str)> {
-    let (call, result) = line.strip_prefix("; expect: ").filter(|rest| !rest.contains("->"))?.split_once(") = ")?;
-    let (name, arguments) = call.split_once('(')?;
+    let (call, result) = line.strip_prefix("; expect: ")?.split_once(") = ").expect(line);
+    let (name, arguments) = call.split_once('(').expect(line);
     Some((name, arguments.split(", ").filter(|argument| !argument.is_empty()).collect(), result.trim()))
 }
 
@@ -38,18 +38,14 @@ fn returns_nan(module: &Module, name: &str, bits: u64) -> bool {
 }
 
 #[test]
-#[ignore = "needs a folder of cases in WAVESAT_TRAPS"]
 fn every_expectation_holds_at_every_level() {
-    let Ok(folder) = std::env::var("WAVESAT_TRAPS") else { return eprintln!("WAVESAT_TRAPS is not set") };
     let mut failures = Vec::new();
-    for file in ir_files(&folder) {
+    for file in ir_files("tests/traps") {
         let text = read(&file);
-        if text.lines().any(|line| expectation(line).is_some()) {
-            for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
-                failures.extend(
-                    check(&text, level).err().map(|error| format!("{} at -{level:?}: {error}", file.display())),
-                );
-            }
+        assert!(text.contains("; expect: "), "{} expects nothing", file.display());
+        for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
+            failures
+                .extend(check(&text, level).err().map(|error| format!("{} at -{level:?}: {error}", file.display())));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

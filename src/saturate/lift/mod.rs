@@ -112,8 +112,9 @@ impl Lifted<'_> {
     /// The fault for a class that no rule selects: the instruction whose lifting made it.
     pub(super) fn blame(&self, class: Option<Id>) -> Fault {
         let made_by = |class: Id| self.node_counts.iter().find(|&&(count, _)| count > usize::from(class));
+        let doubt = if self.graph.settings.rules.is_built_in() { "" } else { ", with the rules loaded or left out," };
         match class.and_then(made_by) {
-            Some(&(_, id)) => self.function[id].span.fault(self.describe(id)),
+            Some(&(_, id)) => self.function[id].span.fault(self.describe(id) + doubt),
             None => self.function.symbol.span.fault("an operation that no rule selects"),
         }
     }
