@@ -1,5 +1,6 @@
 //! Arguments and printing. Each command is a thin call of the library.
 
+mod check;
 mod compile;
 mod explain;
 mod failure;

@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use super::numbers::{self, Arithmetic, NUMBER_BITS};
 use super::unknowns::{Instance, Unknowns};
-use crate::ops::{Domain, FloatClasses, FloatMode, Format, Op, Operation, Type};
+use crate::ops::{Bits, Domain, Exactness, FloatClasses, FloatMode, Format, Op, Operation, Type};
 use crate::rules::Effect;
 use crate::rules::guard::{Guard, Property};
 use crate::rules::rule::Definition;
@@ -64,35 +64,50 @@ impl Claim {
         Some(claim)
     }
 
-    /// The claim that the guards allow no constants but those of `listed`, whose types and parameters are `instance`'s.
-    #[expect(dead_code)]
-    pub fn is_listed(unknowns: &Unknowns, instance: Instance, listed: &[&Instance]) -> Option<Self> {
-        let mut claim = Draft::new(unknowns, instance)?.claim;
-        let graph = &mut claim.graph;
-        let mut any = graph.constant(false.into());
-        for other in listed {
-            let mut all = graph.constant(true.into());
-            for (variable, bits) in &other.constants {
-                let lane = graph.slice(claim.instance.bindings.values[variable.index()]?, 0, bits.width());
-                let constant = graph.constant(bits.clone());
-                let same = graph.apply(Op::Eq, &[lane, constant]);
-                all = graph.apply(Op::And, &[all, same]);
-            }
-            any = graph.apply(Op::Or, &[any, all]);
+    /// The claim that the guards confine each of some variables to its list of values, which rises from 0.
+    pub fn is_listed(unknowns: &Unknowns, instance: Instance, lists: &[(TermId, Vec<Bits>)]) -> Option<Self> {
+        let mut draft = Draft::new(unknowns, instance)?;
+        for (variable, values) in lists {
+            let (lane, graph) = (draft.lanes(*variable)?[0], &mut draft.claim.graph);
+            let dense = values.iter().zip(0..).take_while(|(bits, at)| bits.to_u128() == Some(*at)).count();
+            let (is_small, yes) = (graph.apply_to(Op::Ule, lane, dense as i128 - 1), graph.constant(true.into()));
+            let listed = values[dense..].iter().fold(is_small, |others, bits| {
+                let value = graph.constant(bits.clone());
+                let same = graph.apply(Op::Eq, &[lane, value]);
+                graph.apply(Op::Or, &[others, same])
+            });
+            draft.claim.agree(yes, listed, None, None);
         }
-        let yes = graph.constant(true.into());
-        claim.agree(yes, any, None, None);
-        claim.drop_idle_modes();
-        Some(claim)
+        draft.claim.drop_idle_modes();
+        Some(draft.claim)
     }
 
     pub fn goals(&self) -> impl Iterator<Item = Goal> {
         self.agreements.iter().flat_map(|agreement| agreement.goals.iter().copied())
     }
 
+    /// The steps whose values decide the claim.
+    pub fn roots(&self) -> impl Iterator<Item = StepId> {
+        let of_goal = |goal| match goal {
+            Goal::Holds(bit) => vec![bit],
+            Goal::Allows { loose, result } => {
+                self.graph.application(loose).into_iter().flat_map(|(_, operands)| operands).chain([result]).collect()
+            }
+        };
+        self.assumptions.iter().copied().chain(self.goals().flat_map(of_goal))
+    }
+
     /// Whether both sides came out as the same steps.
     pub fn is_trivial(&self) -> bool {
         self.goals().next().is_none()
+    }
+
+    /// Whether the right side brings in an approximation, and so is right only by virtue of its error bound.
+    pub fn rests_on_accuracy(&self) -> bool {
+        let in_left = self.graph.uses([self.agreements[0].expected]);
+        self.graph.steps().iter().zip(in_left).any(|(step, uses)| {
+            matches!(step, Step::Apply(operation, _) if uses == 0 && operation.op.exactness() == Exactness::Approximate)
+        })
     }
 
     /// `refined` gives the lanes of a loose operation for which any allowed result will do.

@@ -1,7 +1,7 @@
 //! The program that both sides of a rule are built into.
 //!
-//! Equal steps are shared, vectors are taken apart into lanes, and slices see through concatenations. The two sides of
-//! a rule that only rearranges work thus come out as the same steps.
+//! Equal steps are shared, vectors are taken apart into lanes, and slices see through concatenations,
+//! extensions and constant shifts. The two sides of a rule that only rearranges work thus come out as the same steps.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -37,6 +37,12 @@ impl Graph {
 
     pub fn inputs(&self) -> &[StepId] {
         &self.inputs
+    }
+
+    pub fn operations(&self) -> impl Iterator<Item = Operation> {
+        self.steps()
+            .iter()
+            .filter_map(|step| if let Step::Apply(operation, _) = step { Some(*operation) } else { None })
     }
 
     /// The operation of a step and its operands, unless it is an input or a constant.
@@ -100,6 +106,9 @@ impl Graph {
         match self.application(value) {
             _ if width == self.width(value) => value,
             Some((Operation { op: Op::Slice, parameter, .. }, whole)) => self.slice(whole[0], parameter + at, width),
+            Some((Operation { op: Op::Zext | Op::Sext, .. }, source)) if at + width <= self.width(source[0]) => {
+                self.slice(source[0], at, width)
+            }
             Some((Operation { op: Op::Concat, .. }, parts)) => match self.width(parts[0]) {
                 low if at + width <= low => self.slice(parts[0], at, width),
                 low if at >= low => self.slice(parts[1], at - low, width),
@@ -138,11 +147,30 @@ impl Graph {
         if op == Op::Eq && operands[0] == operands[1] {
             return self.constant(true.into());
         }
+        if let (Op::Shl | Op::Lshr | Op::Ashr, &[value, amount]) = (op, operands)
+            && let Some(amount) = self.as_constant(amount)
+            && let amount = amount.zext(Operation::shift_amount_bits(amount.width())).low_u64() as u32
+            && amount < self.width(value)
+        {
+            return self.shift(op, value, amount);
+        }
         let mut operands = Operands::from(operands);
         if op.commutes() {
             operands[..2].sort_unstable();
         }
         self.share(Step::Apply(operation, operands))
+    }
+
+    fn shift(&mut self, op: Op, value: StepId, amount: u32) -> StepId {
+        let width = self.width(value);
+        let kept = self.slice(value, if op == Op::Shl { 0 } else { amount }, width - amount);
+        match op {
+            Op::Shl if amount > 0 => {
+                let zeros = self.integer(amount, 0);
+                self.join(&[zeros, kept])
+            }
+            _ => self.resize(kept, width, if op == Op::Ashr { Op::Sext } else { Op::Zext }),
+        }
     }
 
     fn share(&mut self, step: Step) -> StepId {
@@ -220,5 +248,42 @@ impl Builder for Graph {
             self.filled.push(Filled { instruction, fillings, value, with_zeros });
         }
         Some(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::check::sampler::Sampler;
+
+    /// Each operation is built on operands that are constants, inputs or concatenations, and then sliced.
+    #[test]
+    fn simplifying_keeps_the_value() {
+        let (mut sampler, env) = (Sampler::new(), Env::default());
+        for &op in Op::ALL.iter().cycle().take(300 * Op::ALL.len()) {
+            let lanes = if op.is_structural() { 1 } else { sampler.rng.u32(1..=3) };
+            let (operation, values) = sampler.application(op, lanes);
+            let (mut graph, mut inputs, mut operands) = (Graph::default(), Vec::new(), Vec::new());
+            for value in &values {
+                let cut = if sampler.rng.bool() { 0 } else { sampler.rng.u32(..value.width()) };
+                let parts = [value.slice(0, cut), value.slice(cut, value.width() - cut)];
+                let mut part = |bits: Bits| match sampler.rng.bool() {
+                    true => graph.constant(bits),
+                    false => {
+                        inputs.push(bits.clone());
+                        graph.input(bits.width())
+                    }
+                };
+                let parts = Vec::from_iter(parts.into_iter().filter(|bits| bits.width() > 0).map(&mut part));
+                operands.push(graph.join(&parts));
+            }
+            let (whole, expected) = (graph.operation(operation, &operands).unwrap(), operation.eval(&values, &env));
+            let at = sampler.rng.u32(..expected.width());
+            let width = sampler.rng.u32(1..=expected.width() - at);
+            let part = graph.slice(whole, at, width);
+            [whole, part].into_iter().for_each(|step| graph.program.output(step));
+            let found = graph.program.eval(&inputs, &env);
+            assert_eq!(found[..], [expected.clone(), expected.slice(at, width)], "{operation:?} {values:?}");
+        }
     }
 }

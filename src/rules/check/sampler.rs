@@ -89,3 +89,33 @@ impl Sampler {
         }
     }
 }
+
+#[cfg(test)]
+impl Sampler {
+    /// The operation at some type, and operands that it accepts.
+    pub fn application(&mut self, op: crate::ops::Op, lanes: u32) -> (crate::ops::Operation, Vec<Bits>) {
+        use crate::ops::{Domain, Operation, Role, Type};
+        const WIDTHS: [u32; 12] = [1, 2, 3, 8, 16, 16, 24, 32, 32, 33, 64, 128];
+        loop {
+            let (width, source) = (*self.pick(&WIDTHS), *self.pick(&WIDTHS));
+            let floats = op.domain() != Domain::Int;
+            let ty = Type::new(lanes, width).with_bfloat(floats && self.rng.u8(..4) == 0);
+            let parameter = if op.has_parameter() { self.rng.u32(..16) | self.rng.u32(..4) << 16 } else { 0 };
+            let operation = Operation { op, ty, parameter };
+            let operand = |role: &Role| {
+                let width = match role {
+                    Role::Own => width,
+                    Role::Source => source,
+                    Role::Bit => 1,
+                    Role::Word => 32,
+                    Role::Whole => *self.pick(&WIDTHS),
+                };
+                Bits::join((0..lanes).map(|_| self.value(width, op.is_float(*role))))
+            };
+            let operands: Vec<Bits> = op.operands().iter().map(operand).collect();
+            if operation.accepts(&Vec::from_iter(operands.iter().map(Bits::width))) {
+                return (operation, operands);
+            }
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::numbers;
-use crate::ops::{Bits, Latitude, Op};
+use crate::ops::{Bits, Latitude, Op, Type};
 use crate::rules::Rule;
 use crate::rules::guard::Guard;
 use crate::rules::rule::Definition;
@@ -188,6 +188,15 @@ impl<'r> Unknowns<'r> {
     pub fn size(&self, typing: &Instance) -> (u32, u32) {
         let most = |slots: &[Slot]| slots.iter().map(|&slot| typing.bindings.slots[slot] as u32).max();
         (most(&self.lanes).unwrap_or(1), most(&self.widths).unwrap_or(0))
+    }
+
+    /// One type to stand for a typing: its most lanes and its greatest width, or what the root fixes.
+    pub fn summary(&self, typing: &Instance) -> Type {
+        let (bindings, root) = (&typing.bindings, &self.rule.terms[self.rule.left]);
+        let own = if let Kind::Op { own, .. } = root.kind { own } else { root.shape };
+        let (lanes, width) = self.size(typing);
+        let width = if self.widths.is_empty() { bindings.dim(own.width) as u32 } else { width };
+        Type::new(lanes.max(bindings.dim(own.lanes) as u32), width)
     }
 
     fn combinations(&self, lanes: &[u32], widths: &[u32], rng: &mut Rng) -> Vec<Instance> {
