@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use rayon::prelude::*;
 
-use super::{Rule, Stage, check, read};
+use super::check::{Prover, Verdict};
+use super::{Rule, Stage, read};
 use crate::ops::Op;
 use crate::source::{Diagnostic, Fault, Source, suggestion};
 use crate::target::{Instruction, Isa, embed};
@@ -128,7 +129,8 @@ impl RuleSet {
         self.iter().find(|rule| rule.name == name).ok_or_else(|| self.unknown(name))
     }
 
-    /// Adds the rules of a file, each in place of any rule of its name. A rule that testing shows false is refused.
+    /// Adds the rules of a file, each in place of any rule of its name. A rule that testing, or an installed solver,
+    /// shows to be false is refused.
     pub fn add(&mut self, source: Source) -> Result<(), RuleSetError> {
         self.add_all([source])
     }
@@ -149,7 +151,9 @@ impl RuleSet {
                 return Err(rule.diagnose(format!("there is already a rule `{}` in {first}", rule.name)).into());
             }
         }
-        rules.par_iter().map(check::test).collect::<Vec<_>>().into_iter().collect::<Result<(), _>>()?;
+        let prover = Prover::installed();
+        let verdicts: Vec<Verdict> = rules.par_iter().map(|rule| prover.check(rule)).collect();
+        verdicts.into_iter().try_for_each(Verdict::into_result)?;
         for rule in rules {
             // The first rule that replaces a node hides it from the others, so a rule keeps its predecessor's turn.
             let turn = self.buckets[rule.op() as usize].origins.iter().position(|origin| origin.name() == rule.name);

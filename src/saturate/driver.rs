@@ -13,7 +13,7 @@ use super::node::{Head, Node};
 use super::trace::{CauseId, Trace};
 use super::{Flow, Leaf, LeafId, Miss, Place, Point, Settings, Statistics, Stop};
 use crate::facts::Facts;
-use crate::ops::{Bits, Exactness, FloatMode, Op, Operation, Type};
+use crate::ops::{Bits, Domain, Exactness, FloatClasses, FloatMode, Op, Operation, Type};
 use crate::rules::{self, CONSTANT, Effect, OpSet, Rule, Stage, Subject};
 use crate::term::{Bindings, Builder, InstId};
 
@@ -290,7 +290,12 @@ impl<'r> Saturator<'r> {
                 trace.note_miss(Miss::Types);
             }
         }
-        let result = result?;
+        let pins = |&result: &Id| {
+            optional > 0
+                && rule.effect != Effect::Refine
+                && class.is_some_and(|class| self.pins_nan(operation, class, result))
+        };
+        let result = result.filter(|result| !pins(result))?;
         if let (Stage::Rewrite, Effect::Equate, Some(class)) = (stage, rule.effect, class) {
             self.graph.union(class, result);
         }
@@ -298,6 +303,16 @@ impl<'r> Saturator<'r> {
             self.applications.push(Application { rule, node: *node, bindings, class, result, cause });
         }
         Some(result)
+    }
+
+    /// Whether merging would make bits known in a class that may be a NaN from arithmetic. `|x * x|` is one of the
+    /// values of `x * x`, but the multiplication that stays in the class does not promise its sign.
+    fn pins_nan(&self, operation: Operation, class: Id, result: Id) -> bool {
+        let (own, other) = (&self.class(class).facts, self.class(result));
+        matches!(operation.op.domain(), Domain::Float | Domain::Sign)
+            && other.constant.is_none()
+            && own.classes(operation.ty.width()).meets(FloatClasses::NAN)
+            && own.meet(&other.facts).known() != own.known()
     }
 
     /// Adds a core operation on operands that it accepts, and returns its class.

@@ -84,6 +84,16 @@ fn a_rule_that_makes_something_huge_still_gives_code() {
 }
 
 #[test]
+fn a_rule_cannot_make_the_sign_of_a_nan_a_fact() {
+    let text = "define float @f(float %a) {
+        %square = fmul float %a, %a
+        %magnitude = call float @llvm.fabs.f32(float %square)
+        ret float %magnitude
+    }";
+    assert_eq!(cost(with_rules("(rule positive (fmul ?x ?x) (fabs (fmul ?x ?x)))"), text), cost(compiler(), text));
+}
+
+#[test]
 fn another_cost_model_chooses_other_code() {
     struct CheapProducts;
     impl CostModel for CheapProducts {
