@@ -283,6 +283,11 @@ impl Lowering<'_> {
             }
             (Place::Scc, _) => self.emit("s_cselect_b32", Encoding::Plain, &[to], &[integer(1), integer(0), bit]),
             (Place::Sgpr, _) => self.ops.extend(copies(to, source.iter().copied())),
+            (Place::Vgpr, Place::Mask) => {
+                let alone = new_registers(&mut self.code, Place::Vgpr, 32);
+                self.emit("v_and_b32", Encoding::Short, &[alone], &[integer(1), bit]);
+                self.emit("v_cmp_ne_u32", Encoding::Long, &[to], &[integer(0), Argument::Register(alone)]);
+            }
             (Place::Vgpr, _) => {
                 for (to, &from) in to.singles().zip(source) {
                     self.emit("v_readfirstlane_b32", Encoding::Plain, &[to], &[Argument::Register(from)]);

@@ -244,6 +244,10 @@ impl<'a> ProblemBuilder<'a> {
                 self.offer(Choice::Refine(at), 0, 0, &[(result, place)]);
             }
         }
+        // A slice may be had only as the low bit of a register, where rules have folded its test back into itself.
+        if place == Place::Mask && graph.class(class).ops & 1 << Op::Slice as u32 != 0 {
+            self.offer(Choice::Define(Definition::Copy), 2 * self.move_prices[1], 16, &[(class, Place::Vgpr)]);
+        }
         let sources: &[Place] = match (place, width) {
             _ if two_results => &[],
             (Place::Vgpr, 1) => &[Place::Mask],

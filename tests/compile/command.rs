@@ -35,7 +35,8 @@ impl Sandbox {
         self.0.path().join(name)
     }
 
-    /// Runs the command and returns its standard output. Only a run that fails may write to standard error.
+    /// Runs the command and returns its standard output. Only a run that fails may write to standard error,
+    /// or `rules check`, whose summary goes there.
     #[track_caller]
     fn check(&self, arguments: &str, status: i32, words: &str) -> String {
         let mut command = Command::new(env!("CARGO_BIN_EXE_wavesat"));
@@ -45,7 +46,7 @@ impl Sandbox {
         let shown = format!("wavesat {arguments}\n{out}{errors}");
         assert_eq!(output.status.code(), Some(status), "{shown}");
         assert!(out.contains(words) || errors.contains(words), "no {words:?} in {shown}");
-        assert!(status != 0 || errors.is_empty(), "{shown}");
+        assert!(status != 0 || errors.is_empty() || arguments.starts_with("rules check"), "{shown}");
         out
     }
 }

@@ -81,3 +81,17 @@ fn a_negated_product_keeps_the_nan_of_the_product() {
     ));
     assert_eq!(compiled.assembly.matches("v_mul_f32").count(), 1, "{}", compiled.assembly);
 }
+
+/// Rules fold the test of one of these bits back into the bit, so only a copy from its register makes it a lane mask.
+#[test]
+fn a_bit_of_a_chosen_constant_can_be_a_condition() {
+    let (ones, far) = (format!("u0x1{}", "f".repeat(37)), format!("u0x2{}1", "0".repeat(102)));
+    verified(&module(&format!(
+        "define <2 x i118> @f(i1 %pick) {{
+           %x = select i1 %pick, <2 x i512> splat (i512 {ones}), <2 x i512> <i512 18, i512 {far}>
+           %rotated = call <2 x i512> @llvm.fshl.v2i512(<2 x i512> %x, <2 x i512> %x, <2 x i512> %x)
+           %order = call <2 x i118> @llvm.scmp.v2i118.v2i512(<2 x i512> %x, <2 x i512> %rotated)
+           ret <2 x i118> %order
+         }}"
+    )));
+}
