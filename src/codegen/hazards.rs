@@ -9,7 +9,7 @@ use crate::target::{Access, HazardWindow, Processor, Register};
 const LOOKAHEAD: usize = 8;
 
 fn access(op: &Op<Register>) -> Option<Access> {
-    Some(Access { instruction: op.action.instruction()?, reads: op.reads().collect(), writes: op.results.clone() })
+    Some(Access::new(op.action.instruction()?, op.reads(), op.results.iter().copied()))
 }
 
 pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>> {

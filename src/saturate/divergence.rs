@@ -12,7 +12,7 @@ use crate::target::abi::Interface;
 pub fn divergent_instructions(function: &Function, interface: &Interface, flow: &Flow) -> Vec<bool> {
     let in_vgprs = |index: u32| {
         let mut pieces = interface.parameters[index as usize].iter().flat_map(|field| &field.pieces);
-        pieces.any(|piece| piece.register.file == File::Vector)
+        pieces.any(|piece| piece.location.register().is_none_or(|register| register.file == File::Vector))
     };
     let mut users: Vec<Vec<InstId>> = vec![Vec::new(); function.instructions.len()];
     let mut pending = Vec::new();

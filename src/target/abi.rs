@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{File, Register};
-use crate::ir::{Attributes, CallingConvention, Function, Module, TypeId};
+use crate::ir::{Attributes, CallingConvention, Function, Instruction, Module, TypeId, Value};
 use crate::ops::{FloatMode, Type};
 use crate::source::{Fault, Span};
 
@@ -13,8 +13,14 @@ pub const RETURN_ADDRESS: Register = Register::scalar(30, 2);
 /// The descriptor of scratch memory, which holds the stack.
 pub const SCRATCH_DESCRIPTOR: Register = Register::scalar(0, 4);
 
-/// The top of the stack, which grows upward.
+/// The top of the stack, which grows upward. It counts the bytes of all lanes of a wave.
 pub const STACK_POINTER: Register = Register::scalar(32, 1);
+
+/// The start of a function's frame, where it keeps one apart from the stack pointer.
+pub const FRAME_POINTER: Register = Register::scalar(33, 1);
+
+/// The most scratch memory that a lane can have, in bytes.
+pub const MAX_STACK_BYTES: u32 = 131_056;
 
 /// The VGPRs that `llc` keeps a plain function within, so that any kernel can call it.
 pub const VGPR_BUDGET: u16 = 64;
@@ -27,17 +33,77 @@ const ARGUMENT_VGPRS: Range<u16> = 0..31;
 const RESULT_VGPRS: Range<u16> = 0..32;
 const ARGUMENT_SGPRS: Range<u16> = 4..30;
 
-/// The SGPRs that a caller fills unless the callee has all of the attributes beside them.
-const IMPLICIT_ARGUMENTS: [(Range<u16>, &[&str]); 8] = [
-    (4..6, &["amdgpu-no-dispatch-ptr"]),
-    (6..8, &["amdgpu-no-queue-ptr"]),
-    (8..10, &["amdgpu-no-implicitarg-ptr"]),
-    (10..12, &["amdgpu-no-dispatch-id"]),
-    (12..13, &["amdgpu-no-workgroup-id-x", "amdgpu-no-cluster-id-x"]),
-    (13..14, &["amdgpu-no-workgroup-id-y", "amdgpu-no-cluster-id-y"]),
-    (14..15, &["amdgpu-no-workgroup-id-z", "amdgpu-no-cluster-id-z"]),
-    (15..16, &["amdgpu-no-lds-kernel-id"]),
-];
+/// What a caller passes in fixed registers, unless the callee's attributes say that it does without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Implicit {
+    /// The address of the dispatch packet.
+    DispatchPointer,
+    /// The address of the queue.
+    QueuePointer,
+    /// The address of the kernel's hidden arguments.
+    ImplicitArgumentPointer,
+    /// The number of the dispatch.
+    DispatchId,
+    /// The work-group's id along axis 0, 1 or 2.
+    WorkGroupId(u8),
+    /// The kernel's row in the tables through which callees find LDS.
+    LdsKernelId,
+    /// The work-item's id along axis 0, 1 or 2, in the ten bits from ten times the axis.
+    WorkItemId(u8),
+}
+
+impl Implicit {
+    /// All of them, in the order of their registers.
+    pub const ALL: [Self; 11] = [
+        Self::DispatchPointer,
+        Self::QueuePointer,
+        Self::ImplicitArgumentPointer,
+        Self::DispatchId,
+        Self::WorkGroupId(0),
+        Self::WorkGroupId(1),
+        Self::WorkGroupId(2),
+        Self::LdsKernelId,
+        Self::WorkItemId(0),
+        Self::WorkItemId(1),
+        Self::WorkItemId(2),
+    ];
+
+    /// Where a callee finds it.
+    pub fn register(self) -> Register {
+        match self {
+            Self::DispatchPointer => Register::scalar(4, 2),
+            Self::QueuePointer => Register::scalar(6, 2),
+            Self::ImplicitArgumentPointer => Register::scalar(8, 2),
+            Self::DispatchId => Register::scalar(10, 2),
+            Self::WorkGroupId(axis) => Register::scalar(12 + u16::from(axis), 1),
+            Self::LdsKernelId => Register::scalar(15, 1),
+            Self::WorkItemId(_) => Register::vector(31, 1),
+        }
+    }
+
+    /// The attributes that together say that a function does without it.
+    pub fn absent_with(self) -> &'static [&'static str] {
+        match self {
+            Self::DispatchPointer => &["amdgpu-no-dispatch-ptr"],
+            Self::QueuePointer => &["amdgpu-no-queue-ptr"],
+            Self::ImplicitArgumentPointer => &["amdgpu-no-implicitarg-ptr"],
+            Self::DispatchId => &["amdgpu-no-dispatch-id"],
+            Self::WorkGroupId(0) => &["amdgpu-no-workgroup-id-x", "amdgpu-no-cluster-id-x"],
+            Self::WorkGroupId(1) => &["amdgpu-no-workgroup-id-y", "amdgpu-no-cluster-id-y"],
+            Self::WorkGroupId(_) => &["amdgpu-no-workgroup-id-z", "amdgpu-no-cluster-id-z"],
+            Self::LdsKernelId => &["amdgpu-no-lds-kernel-id"],
+            Self::WorkItemId(0) => &["amdgpu-no-workitem-id-x"],
+            Self::WorkItemId(1) => &["amdgpu-no-workitem-id-y"],
+            Self::WorkItemId(_) => &["amdgpu-no-workitem-id-z"],
+        }
+    }
+
+    /// What the intrinsic with this base name reads.
+    pub fn read_by(intrinsic: &str) -> Option<Self> {
+        let name = intrinsic.strip_prefix("amdgcn.")?.replace('.', "-");
+        Self::ALL.into_iter().find(|implicit| implicit.absent_with()[0].strip_prefix("amdgpu-no-") == Some(&name))
+    }
+}
 
 /// Whether a function must leave a register as it found it. s0 to s3 describe the stack.
 pub fn is_preserved(file: File, number: u16) -> bool {
@@ -60,15 +126,42 @@ pub enum Extension {
     Sign,
 }
 
-/// Up to 32 bits of a value, in the low bits of one register.
+/// Where a piece travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    /// In one register.
+    Register(Register),
+    /// In the word at so many of each lane's bytes above the stack pointer at the call.
+    Stack(u32),
+}
+
+impl Location {
+    /// The register, unless it is on the stack. A result never is.
+    pub fn register(self) -> Option<Register> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+}
+
+/// The copy of a `byval` argument that the caller makes. The callee's parameter is its address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StackObject {
+    /// How many of each lane's bytes lie between the stack pointer at the call and it.
+    pub offset: u32,
+    /// Its size in bytes.
+    pub size: u32,
+    /// What `offset` is a multiple of.
+    pub align: u32,
+}
+
+/// Up to 32 bits of a value, in the low bits of one register or word of the stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Piece {
     /// The first bit of the field that it holds.
     pub at: u32,
     /// How many bits.
     pub width: u32,
-    /// The register.
-    pub register: Register,
+    /// The register or word.
+    pub location: Location,
     /// The rest of the register.
     pub extension: Extension,
 }
@@ -85,55 +178,139 @@ pub struct Field {
 /// Where a function's arguments and result are, and the float mode that it runs in.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Interface {
-    /// The fields of each parameter.
+    /// The fields of each parameter; none for one that is `byval`. One that is `byref` is a pointer like any other.
     pub parameters: Vec<Vec<Field>>,
-    /// The fields of the result.
+    /// For each parameter, its copy if it is `byval`.
+    pub by_value: Vec<Option<StackObject>>,
+    /// The fields of the result; none if there is a `result_pointer`.
     pub result: Vec<Field>,
+    /// For a result too large for registers: the VGPR with the private address at which the callee stores it.
+    pub result_pointer: Option<Register>,
+    /// How many of each lane's bytes the arguments take above the stack pointer. The callee's frame lies above them.
+    pub stack_bytes: u32,
+    /// The implicit arguments that it takes.
+    pub implicit: Vec<Implicit>,
     /// The mode that its callers set.
     pub mode: FloatMode,
+}
+
+/// The attributes that apply at one place: those of a call, then those of its callee.
+#[derive(Clone, Copy)]
+struct Stated<'m>([Option<&'m Attributes>; 2]);
+
+impl<'m> Stated<'m> {
+    fn find<T>(self, read: impl Fn(&'m Attributes) -> Option<T>) -> Option<T> {
+        self.0.into_iter().flatten().find_map(read)
+    }
+
+    fn has(self, name: &str) -> bool {
+        self.0.into_iter().flatten().any(|attributes| attributes.has(name))
+    }
+}
+
+/// What a definition or a call says of the function.
+struct Prototype<'m> {
+    convention: CallingConvention,
+    variadic: bool,
+    attributes: Stated<'m>,
+    parameters: Vec<(TypeId, Stated<'m>, Span)>,
+    result: (TypeId, Stated<'m>),
+    span: Span,
 }
 
 impl Interface {
     /// The interface of a function. The fault names what is not supported.
     pub fn of(module: &Module, function: &Function) -> Result<Self, Fault> {
-        let (span, attributes) = (function.symbol.span, &function.attributes);
-        if !matches!(function.convention, CallingConvention::C | CallingConvention::Fast | CallingConvention::Cold) {
-            return Err(span.fault(format!("the `{}` calling convention", function.convention)));
+        let own = |attributes| Stated([Some(attributes), None]);
+        let prototype = Prototype {
+            convention: function.convention,
+            variadic: function.variadic,
+            attributes: own(&function.attributes),
+            parameters: function.parameters.iter().map(|it| (it.ty, own(&it.attributes), it.span)).collect(),
+            result: (function.return_type, own(&function.return_attributes)),
+            span: function.symbol.span,
+        };
+        Self::lay_out(module, &prototype, float_mode(function)?)
+    }
+
+    /// The interface that a direct or indirect call in `caller` assumes of its callee.
+    pub fn of_call(module: &Module, caller: &Function, call: &Instruction) -> Result<Self, Fault> {
+        let site = call.call().ok_or_else(|| call.span.fault("an instruction that is not a call"))?;
+        let callee = module.callee(call).filter(|callee| callee.ty == site.ty);
+        let parameter = |(at, (&argument, attributes)): (usize, (&Value, _))| {
+            let declared = callee.and_then(|callee| callee.parameters.get(at)).map(|it| &it.attributes);
+            (module.type_of(caller, argument), Stated([Some(attributes), declared]), call.span)
+        };
+        let prototype = Prototype {
+            convention: site.convention,
+            variadic: module.types().signature(site.ty).is_some_and(|signature| signature.variadic),
+            attributes: Stated([Some(&site.attributes), callee.map(|callee| &callee.attributes)]),
+            parameters: call.arguments().iter().zip(&site.argument_attributes).enumerate().map(parameter).collect(),
+            result: (call.ty, Stated([Some(&site.return_attributes), callee.map(|it| &it.return_attributes)])),
+            span: call.span,
+        };
+        Self::lay_out(module, &prototype, float_mode(caller)?)
+    }
+
+    fn lay_out(module: &Module, prototype: &Prototype, mode: FloatMode) -> Result<Self, Fault> {
+        let &Prototype { convention, span, .. } = prototype;
+        if !matches!(convention, CallingConvention::C | CallingConvention::Fast | CallingConvention::Cold) {
+            return Err(span.fault(format!("the `{convention}` calling convention")));
         }
-        if function.variadic {
+        if prototype.variadic {
             return Err(span.fault("a variable number of arguments"));
         }
-        let is_implicit = |number: &u16| {
-            let needed = |absent: &[&str]| absent.iter().any(|name| attributes.string(name).is_none());
-            IMPLICIT_ARGUMENTS.iter().any(|(registers, absent)| registers.contains(number) && needed(absent))
-        };
-        let mut sgprs = ARGUMENT_SGPRS.filter(|number| !is_implicit(number)).map(|number| Register::scalar(number, 1));
+        let lacks = |name: &&str| prototype.attributes.find(|attributes| attributes.string(name)).is_none();
+        let implicit: Vec<_> = Implicit::ALL.into_iter().filter(|it| it.absent_with().iter().any(lacks)).collect();
+        let is_free = |register: &Register| !implicit.iter().any(|it| it.register().overlaps(*register));
+        let mut sgprs = ARGUMENT_SGPRS.map(|number| Register::scalar(number, 1)).filter(is_free);
         let mut vgprs = ARGUMENT_VGPRS.map(|number| Register::vector(number, 1));
-        let mut parameters = Vec::with_capacity(function.parameters.len());
-        for parameter in &function.parameters {
-            let has = |name: &&str| parameter.attributes.has(name);
-            if let Some(name) = ["byval", "byref", "inalloca", "preallocated", "swifterror"].into_iter().find(has) {
-                return Err(parameter.span.fault(format!("a `{name}` argument")));
+
+        let mut results = RESULT_VGPRS.map(|number| Location::Register(Register::vector(number, 1)));
+        let (ty, attributes) = prototype.result;
+        let result = assign(module, ty, attributes, span, || results.next())?;
+        let result_pointer = if result.is_none() { vgprs.next() } else { None };
+
+        let (mut parameters, mut by_value, mut stack_bytes) = (Vec::new(), Vec::new(), 0);
+        for &(ty, attributes, span) in &prototype.parameters {
+            if let Some(name) = ["inalloca", "preallocated", "swifterror"].into_iter().find(|it| attributes.has(it)) {
+                return Err(span.fault(format!("a `{name}` argument")));
             }
-            let inreg = has(&"inreg");
-            let next = || inreg.then(|| sgprs.next()).flatten().or_else(|| vgprs.next());
-            parameters.push(assign(module, parameter.ty, &parameter.attributes, parameter.span, "an argument", next)?);
+            let too_large = || span.fault("arguments that take more stack than a lane can have");
+            let mut push = |size: u64, align: u64| {
+                let offset = u64::next_multiple_of(stack_bytes, align);
+                stack_bytes = offset + size.next_multiple_of(4);
+                (stack_bytes <= MAX_STACK_BYTES.into()).then_some(offset as u32)
+            };
+            if let Some(layout) = attributes.find(|it| it.ty("byval")).and_then(|ty| module.layout(ty)) {
+                let stated = attributes.find(|it| it.number("alignstack")).or(attributes.find(|it| it.number("align")));
+                let align = stated.unwrap_or(layout.align).clamp(4, 1 << 31);
+                let offset = push(layout.size.max(1), align).ok_or_else(too_large)?;
+                by_value.push(Some(StackObject { offset, size: layout.size as u32, align: align as u32 }));
+                parameters.push(Vec::new());
+                continue;
+            }
+            let inreg = attributes.has("inreg");
+            let next = || {
+                let register = inreg.then(|| sgprs.next()).flatten().or_else(|| vgprs.next());
+                register.map(Location::Register).or_else(|| push(4, 4).map(Location::Stack))
+            };
+            parameters.push(assign(module, ty, attributes, span, next)?.ok_or_else(too_large)?);
+            by_value.push(None);
         }
-        let mut vgprs = RESULT_VGPRS.map(|number| Register::vector(number, 1));
-        let result =
-            assign(module, function.return_type, &function.return_attributes, span, "a result", || vgprs.next())?;
-        Ok(Self { parameters, result, mode: float_mode(attributes, span)? })
+        let (result, stack_bytes) = (result.unwrap_or_default(), stack_bytes as u32);
+        Ok(Self { parameters, by_value, result, result_pointer, stack_bytes, implicit, mode })
     }
 }
 
+/// The fields of a value, unless the locations run out.
 fn assign(
     module: &Module,
     ty: TypeId,
-    attributes: &Attributes,
+    attributes: Stated,
     span: Span,
-    what: &str,
-    mut next_register: impl FnMut() -> Option<Register>,
-) -> Result<Vec<Field>, Fault> {
+    mut next_location: impl FnMut() -> Option<Location>,
+) -> Result<Option<Vec<Field>>, Fault> {
     let extension = match (attributes.has("zeroext"), attributes.has("signext")) {
         (true, _) => Extension::Zero,
         (_, true) => Extension::Sign,
@@ -145,16 +322,18 @@ fn assign(
         let unit = if ty.width() == 16 { ty.bits() } else { ty.width() };
         let starts = (0..ty.bits()).step_by(unit as usize).flat_map(|lane| (lane..lane + unit).step_by(32));
         let piece = |at: u32| {
-            let register = next_register().ok_or_else(|| span.fault(format!("{what} that is passed on the stack")))?;
             let extension = if ty.lanes() == 1 { extension } else { Extension::Unspecified };
-            Ok(Piece { at, width: (unit - at % unit).min(32), register, extension })
+            Some(Piece { at, width: (unit - at % unit).min(32), location: next_location()?, extension })
         };
-        fields.push(Field { ty, pieces: starts.map(piece).collect::<Result<_, Fault>>()? });
+        let Some(pieces) = starts.map(piece).collect() else { return Ok(None) };
+        fields.push(Field { ty, pieces });
     }
-    Ok(fields)
+    Ok(Some(fields))
 }
 
-fn float_mode(attributes: &Attributes, span: Span) -> Result<FloatMode, Fault> {
+/// The float mode that a function or kernel runs in. The fault names what is not supported.
+pub fn float_mode(function: &Function) -> Result<FloatMode, Fault> {
+    let (attributes, span) = (&function.attributes, function.symbol.span);
     if attributes.has("strictfp") || attributes.string("amdgpu-ieee") == Some("false") {
         return Err(span.fault("a float environment other than the default (`strictfp` or `amdgpu-ieee`)"));
     }

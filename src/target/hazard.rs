@@ -4,38 +4,68 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::{Family, Features, File, Instruction, Isa, Processor, Register};
+use super::{Family, Features, File, Instruction, Isa, Processor, Register, Space};
 use crate::source::Fault;
 use crate::term::{Options, Sexp};
 
 /// The instructions on one side of a hazard.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Side {
+    Any,
     VectorAlu,
+    ScalarAlu,
     ReadsVcc,
-    Memory,
+    LaneAccess,
+    Dpp,
+    VectorMemory,
+    ScalarMemory,
     WideStore,
+    SetMode,
+    ModeAccess,
+    Signal,
 }
 
 impl Side {
-    const NAMED: [(&str, Self); 4] = [
+    const NAMED: [(&str, Self); 12] = [
+        ("any", Self::Any),
         ("vector-alu", Self::VectorAlu),
+        ("scalar-alu", Self::ScalarAlu),
         ("reads-vcc", Self::ReadsVcc),
-        ("memory", Self::Memory),
+        ("lane-access", Self::LaneAccess),
+        ("dpp", Self::Dpp),
+        ("vector-memory", Self::VectorMemory),
+        ("scalar-memory", Self::ScalarMemory),
         ("wide-store", Self::WideStore),
+        ("set-mode", Self::SetMode),
+        ("mode-access", Self::ModeAccess),
+        ("signal", Self::Signal),
     ];
 
-    fn includes(self, instruction: &Instruction) -> bool {
+    fn includes(self, instruction: &Instruction, dpp: bool) -> bool {
         let family = instruction.family;
         match self {
-            Self::VectorAlu => {
-                family.is_vector_alu()
-                    || matches!(family, Family::FirstLane | Family::ReadLane | Family::WriteLane | Family::Swap)
-            }
+            Self::Any => true,
+            Self::VectorAlu => family.runs_on_vector_alu(),
+            Self::ScalarAlu => matches!(family, Family::Salu | Family::MaskLogic),
             Self::ReadsVcc => family.is_vector_alu() && instruction.implicit == Some(Register::VCC),
-            Self::Memory => family.is_memory(),
-            Self::WideStore => family == Family::Store && instruction.operands[0].ty.bits() > 64,
+            Self::LaneAccess => matches!(family, Family::ReadLane | Family::WriteLane),
+            Self::Dpp => dpp,
+            Self::VectorMemory => instruction.counters().vm,
+            Self::ScalarMemory => instruction.space == Some(Space::Scalar),
+            Self::WideStore => {
+                instruction.counters().vm
+                    && family != Family::Load
+                    && instruction.operands.last().is_some_and(|data| data.ty.bits() > 64)
+            }
+            Self::SetMode => family == Family::SetMode,
+            Self::ModeAccess => matches!(family, Family::SetMode | Family::GetMode),
+            Self::Signal => family == Family::Signal,
         }
+    }
+
+    /// The kind of clause that an instruction is part of.
+    fn of_clause(instruction: &Instruction) -> Option<Self> {
+        [Self::VectorMemory, Self::ScalarMemory].into_iter().find(|side| side.includes(instruction, false))
     }
 }
 
@@ -43,8 +73,11 @@ impl Side {
 enum Trigger {
     /// The second instruction reads one of these that the first wrote.
     Read(Register),
+    Write(Register),
+    LaneSelect,
     Overwrite,
     Clause,
+    Always,
 }
 
 /// Two kinds of instruction that must not follow each other closely.
@@ -65,12 +98,21 @@ impl Hazard {
         let options = Options::new(arguments, &[":after", ":before", ":on", ":wait-states", ":needs"])?;
         let [name] = options.positional else { return Err(form.span.fault("expected `(hazard NAME OPTION…)`")) };
         let on = options.required(":on", form)?;
-        let files = [("vcc", Register::VCC), ("sgpr", Register::scalar(0, Register::EXEC.first))];
+        let files = [
+            ("vcc", Register::VCC),
+            ("exec", Register::EXEC),
+            ("m0", Register::M0),
+            ("sgpr", Register::scalar(0, Register::EXEC.first)),
+            ("vgpr", Register::vector(0, 256)),
+        ];
         let trigger = match on.call() {
             Some(("read", [file])) => Trigger::Read(file.expect_one_of("register file", &files)?),
+            Some(("write", [file])) => Trigger::Write(file.expect_one_of("register file", &files)?),
+            Some(("lane-select", [])) => Trigger::LaneSelect,
+            Some(("always", [])) => Trigger::Always,
             Some(("overwrite", [])) => Trigger::Overwrite,
             Some(("clause", [])) => Trigger::Clause,
-            _ => return Err(on.span.fault("expected `(read FILE)`, `(overwrite)` or `(clause)`")),
+            _ => return Err(on.span.fault("expected one of the triggers that the head of this file lists")),
         };
         Ok(Self {
             name: name.expect_atom("a name")?.to_owned(),
@@ -92,8 +134,8 @@ impl Processor {
     pub fn scalar_read_distance(&self, writer: &Instruction, reader: &Instruction) -> u32 {
         let applies = |hazard: &&Hazard| {
             matches!(hazard.trigger, Trigger::Read(_))
-                && hazard.before.includes(reader)
-                && hazard.after.includes(writer)
+                && hazard.before.includes(reader, false)
+                && hazard.after.includes(writer, false)
         };
         self.hazards().filter(applies).map(|hazard| hazard.wait_states).max().unwrap_or(0)
     }
@@ -108,6 +150,22 @@ pub struct Access {
     pub reads: SmallVec<[Register; 4]>,
     /// What it writes.
     pub writes: SmallVec<[Register; 2]>,
+    /// The SGPR from which `v_readlane` or `v_writelane` takes the number of its lane.
+    pub lane_select: Option<Register>,
+    /// Whether it is in the DPP encoding.
+    pub dpp: bool,
+}
+
+impl Access {
+    /// An access with no DPP and no lane selected by a register.
+    pub fn new(
+        instruction: &'static Instruction,
+        reads: impl IntoIterator<Item = Register>,
+        writes: impl IntoIterator<Item = Register>,
+    ) -> Self {
+        let (reads, writes) = (reads.into_iter().collect(), writes.into_iter().collect());
+        Self { instruction, reads, writes, lane_select: None, dpp: false }
+    }
 }
 
 fn overlap(some: &[Register], others: &[Register]) -> bool {
@@ -117,7 +175,7 @@ fn overlap(some: &[Register], others: &[Register]) -> bool {
 /// The last few instructions along one path of execution.
 #[derive(Clone, Debug)]
 pub struct HazardWindow {
-    hazards: SmallVec<[&'static Hazard; 8]>,
+    hazards: SmallVec<[&'static Hazard; 12]>,
     reach: usize,
     /// The latest first; `None` is a wait state in which nothing was issued.
     recent: VecDeque<Option<Access>>,
@@ -138,25 +196,29 @@ impl HazardWindow {
     pub fn missing(&self, next: &Access) -> Option<(&'static Hazard, u32)> {
         let lacking = |&hazard: &&'static Hazard| {
             let earlier = self.recent.iter().take(hazard.wait_states as usize);
-            let triggers =
-                |first: &Access| hazard.after.includes(first.instruction) && self.triggers(hazard, first, next);
+            let triggers = |first: &Access| {
+                hazard.after.includes(first.instruction, first.dpp) && self.triggers(hazard, first, next)
+            };
             let between = earlier.into_iter().position(|first| first.as_ref().is_some_and(triggers))?;
             Some((hazard, hazard.wait_states - between as u32))
         };
-        let concerned = self.hazards.iter().filter(|hazard| hazard.before.includes(next.instruction));
+        let concerned = self.hazards.iter().filter(|hazard| hazard.before.includes(next.instruction, next.dpp));
         concerned.filter_map(lacking).max_by_key(|&(_, states)| states)
     }
 
     fn triggers(&self, hazard: &Hazard, first: &Access, next: &Access) -> bool {
         match hazard.trigger {
             Trigger::Read(range) => first.writes.iter().any(|&one| one.overlaps(range) && overlap(&[one], &next.reads)),
+            Trigger::Write(range) => overlap(&first.writes, &[range]),
+            Trigger::LaneSelect => overlap(&first.writes, next.lane_select.as_slice()),
+            Trigger::Always => true,
             Trigger::Overwrite => {
                 first.reads.last().is_some_and(|&data| data.file == File::Vector && overlap(&[data], &next.writes))
             }
             Trigger::Clause => {
                 let clobbers = |writes| overlap(writes, &self.clause_reads) || overlap(writes, &next.reads);
                 !self.clause_writes.is_empty()
-                    && (next.instruction.family == Family::Store
+                    && (matches!(next.instruction.family, Family::Store | Family::Atomic)
                         || clobbers(&self.clause_writes)
                         || clobbers(&next.writes))
             }
@@ -165,7 +227,13 @@ impl HazardWindow {
 
     /// Notes an instruction. For `s_nop`, call [`HazardWindow::idle`] instead.
     pub fn issue(&mut self, access: Access) {
-        if access.instruction.family.is_memory() {
+        let clause = Side::of_clause(access.instruction);
+        let previous = self.recent.front().and_then(Option::as_ref);
+        if clause.is_none() || clause != previous.and_then(|previous| Side::of_clause(previous.instruction)) {
+            self.clause_reads.clear();
+            self.clause_writes.clear();
+        }
+        if clause.is_some() {
             self.clause_reads.extend(&access.reads);
             self.clause_writes.extend(&access.writes);
         }
@@ -178,10 +246,6 @@ impl HazardWindow {
     }
 
     fn push(&mut self, state: Option<Access>) {
-        if !state.as_ref().is_some_and(|access| access.instruction.family.is_memory()) {
-            self.clause_reads.clear();
-            self.clause_writes.clear();
-        }
         self.recent.push_front(state);
         self.recent.truncate(self.reach);
     }

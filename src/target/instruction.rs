@@ -5,96 +5,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::processor::{COST_CLASSES, position};
-use super::{Features, Register};
+use super::{Counters, Family, Features, Part, Register, Space};
 use crate::ops::{Op, Type};
 use crate::source::{Fault, Source, Span};
 use crate::term::{Bindings, Checker, Helpers, InstId, NoInstructions, Options, Program, Sexp, Step, TermId, Terms};
-
-/// How an instruction is encoded, and what it does besides computing its meaning.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    /// Vector, one operand; also encoded as VOP3 and SDWA.
-    Vop1,
-    /// Vector, two operands and perhaps lane masks; also encoded as VOP3 and SDWA.
-    Vop2,
-    /// A vector comparison; also encoded as VOP3 and SDWA.
-    Vopc,
-    /// Vector, in the long encoding only.
-    Vop3,
-    /// Vector, on pairs of 16 bits.
-    Vop3p,
-    /// Scalar. Its one-bit operands and results are SCC, which is not written out.
-    Salu,
-    /// Scalar logic on lane masks, seen as one bit for each lane.
-    MaskLogic,
-    /// Its meaning is the new EXEC, and its destination gets the old one.
-    SaveExec,
-    /// Copies the lowest active lane of a VGPR to an SGPR.
-    FirstLane,
-    /// Copies one lane of a VGPR to an SGPR, whatever EXEC holds.
-    ReadLane,
-    /// Copies an SGPR to one lane of a VGPR, whatever EXEC holds.
-    WriteLane,
-    /// Exchanges two VGPRs.
-    Swap,
-    /// Sets bits of the float mode.
-    SetMode,
-    /// Its meaning says whether it jumps to its label.
-    Branch,
-    /// Jumps to the address in its operand.
-    Return,
-    /// Its operand is read from memory.
-    Load,
-    /// Its operand is written to memory.
-    Store,
-    /// Waits for memory instructions.
-    Wait,
-    /// Passes wait states.
-    Nop,
-}
-
-impl Family {
-    const NAMED: [(&str, Self); 18] = [
-        ("vop1", Self::Vop1),
-        ("vop2", Self::Vop2),
-        ("vopc", Self::Vopc),
-        ("vop3", Self::Vop3),
-        ("vop3p", Self::Vop3p),
-        ("salu", Self::Salu),
-        ("saveexec", Self::SaveExec),
-        ("first-lane", Self::FirstLane),
-        ("read-lane", Self::ReadLane),
-        ("write-lane", Self::WriteLane),
-        ("swap", Self::Swap),
-        ("set-mode", Self::SetMode),
-        ("branch", Self::Branch),
-        ("return", Self::Return),
-        ("load", Self::Load),
-        ("store", Self::Store),
-        ("wait", Self::Wait),
-        ("nop", Self::Nop),
-    ];
-
-    /// Whether it computes on each active lane. Its one-bit operands and results are then lane masks.
-    pub fn is_vector_alu(self) -> bool {
-        self.has_short_encoding() || matches!(self, Self::Vop3 | Self::Vop3p)
-    }
-
-    /// Whether it has a 32-bit encoding, and so `_e32`, `_e64` and `_sdwa` forms.
-    pub fn has_short_encoding(self) -> bool {
-        matches!(self, Self::Vop1 | Self::Vop2 | Self::Vopc)
-    }
-
-    /// Whether it does nothing but compute, so that rules may select it.
-    pub fn is_pure(self) -> bool {
-        self.is_vector_alu() || matches!(self, Self::Salu | Self::MaskLogic)
-    }
-
-    /// Whether it reads or writes memory.
-    pub fn is_memory(self) -> bool {
-        matches!(self, Self::Load | Self::Store)
-    }
-}
 
 /// An operand or a result of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -124,7 +38,8 @@ pub struct Instruction {
     pub id: InstId,
     /// The name in rules.
     pub name: String,
-    /// The name in assembly, without an encoding's suffix. It differs from `name` for [`Family::MaskLogic`] and `clamp`.
+    /// The name in assembly, without an encoding's suffix. It differs from `name` for [`Family::MaskLogic`], `clamp`
+    /// and the atomics that return by `glc`.
     pub mnemonic: String,
     /// Its encodings and effects.
     pub family: Family,
@@ -159,8 +74,14 @@ pub struct Instruction {
     pub sign_modifiers: bool,
     /// Whether it is its mnemonic with the `clamp` bit set, which the short encoding lacks.
     pub clamp: bool,
-    /// Whether its memory is the stack rather than global memory.
-    pub stack: bool,
+    /// The memory that it reaches.
+    pub space: Option<Space>,
+    /// The half of a register that a `d16` store reads, or that a `d16` load writes while it keeps the other.
+    pub half: Option<Part>,
+    /// For an access to two places in LDS, the bytes that one unit of `offset0` and `offset1` stands for.
+    pub pair_stride: Option<u32>,
+    /// Whether an atomic has a destination, which gets the old value. Outside LDS it is then written with `glc`.
+    pub returns: bool,
     /// The LLVM intrinsic that is exactly this instruction.
     pub intrinsic: Option<String>,
     /// The features that a processor must have.
@@ -172,7 +93,22 @@ pub struct Instruction {
     pub(super) cost_class: usize,
 }
 
-const OPTIONS: [&str; 16] = [
+impl Instruction {
+    /// The counters that it raises until it is done.
+    pub fn counters(&self) -> Counters {
+        let (vm, lgkm, in_order) = match self.space {
+            Some(Space::Global | Space::Stack) => (true, false, true),
+            Some(Space::Flat) => (true, true, false),
+            Some(Space::Local) => (false, true, true),
+            Some(Space::Scalar) => (false, true, false),
+            None if self.family == Family::Permute => (false, true, true),
+            None => (false, self.family == Family::Signal && self.implicit == Some(Register::M0), false),
+        };
+        Counters { vm, lgkm, in_order }
+    }
+}
+
+const OPTIONS: [&str; 20] = [
     ":second",
     ":flag",
     ":manual",
@@ -188,7 +124,11 @@ const OPTIONS: [&str; 16] = [
     ":cost",
     ":on-masks",
     ":clamped",
-    ":stack",
+    ":space",
+    ":half",
+    ":pair-stride",
+    ":returns",
+    ":returning",
 ];
 
 /// One of the instructions that an entry defines.
@@ -199,6 +139,8 @@ pub(super) enum Variant<'s> {
     OnMasks(&'s str),
     /// Its twin with the `clamp` bit, with this meaning. Plain selection takes it even from a `:manual` entry.
     Clamped(&'s Sexp<'s>),
+    /// The twin of an atomic that returns the old value, with this name.
+    Returning(&'s str),
 }
 
 /// An `(inst …)` form, with the parts that refer to other entries.
@@ -218,9 +160,10 @@ impl<'s> Entry<'s> {
     }
 
     pub fn variants(&self) -> Result<impl Iterator<Item = Variant<'s>>, Fault> {
-        let on_masks = self.options.value(":on-masks")?.map(|name| name.expect_atom("a name")).transpose()?;
+        let name = |option| self.options.value(option)?.map(|name| name.expect_atom("a name")).transpose();
+        let (on_masks, returning) = (name(":on-masks")?, name(":returning")?.map(Variant::Returning));
         let clamped = self.options.value(":clamped")?.map(Variant::Clamped);
-        Ok([Variant::Plain].into_iter().chain(on_masks.map(Variant::OnMasks)).chain(clamped))
+        Ok([Variant::Plain].into_iter().chain(on_masks.map(Variant::OnMasks)).chain(clamped).chain(returning))
     }
 
     pub fn instruction(
@@ -288,15 +231,20 @@ impl<'s> Entry<'s> {
 
         let mnemonic = mnemonic.expect_atom("a name")?;
         let cost_class = options.value(":cost")?.map(|class| position(class, "cost class", COST_CLASSES.into_iter()));
-        let special = [("vcc", Register::VCC), ("exec", Register::EXEC)];
+        let special = [("vcc", Register::VCC), ("exec", Register::EXEC), ("m0", Register::M0)];
+        let space = options.value(":space")?.map(|name| name.expect_one_of("space", &Space::NAMED)).transpose()?;
+        let number = |option| options.value(option)?.map(Sexp::expect_u32).transpose();
         Ok(Instruction {
             id,
             name: match variant {
                 Variant::Plain => mnemonic.to_owned(),
-                Variant::OnMasks(name) => name.to_owned(),
+                Variant::OnMasks(name) | Variant::Returning(name) => name.to_owned(),
                 Variant::Clamped(_) => format!("{mnemonic}_clamp"),
             },
-            mnemonic: mnemonic.to_owned(),
+            mnemonic: match variant {
+                Variant::Returning(name) if space == Some(Space::Local) => name.to_owned(),
+                _ => mnemonic.to_owned(),
+            },
             family: if on_masks { Family::MaskLogic } else { family.expect_one_of("family", &Family::NAMED)? },
             operands,
             usable_results: usize::from(result.is_some()) + usize::from(second.is_some()),
@@ -309,11 +257,14 @@ impl<'s> Entry<'s> {
             swapped: options.flag(":commutes")?.then_some(id),
             implicit: options.value(":reads")?.map(|name| name.expect_one_of("register", &special)).transpose()?,
             tied: options.flag(":tied")?,
-            literal: options.value(":literal")?.map(Sexp::expect_u32).transpose()?.map(|at| at as usize),
+            literal: number(":literal")?.map(|at| at as usize),
             op_sel: options.flag(":op-sel")?,
             sign_modifiers: options.flag(":sign-modifiers")?,
             clamp,
-            stack: options.flag(":stack")?,
+            space,
+            half: number(":half")?.map(|half| Part::Half(half as u8)),
+            pair_stride: number(":pair-stride")?,
+            returns: options.flag(":returns")? || matches!(variant, Variant::Returning(_)),
             intrinsic: options.value(":intrinsic")?.and_then(Sexp::atom).map(str::to_owned),
             needs: Features::read(options.values(":needs"), features)?,
             source: self.source.clone(),

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use hashbrown::HashMap;
 
 use super::instruction::Entry;
-use super::{Features, Hazard, Instruction, Processor};
+use super::{Family, Features, Hazard, Instruction, Processor, Space};
 use crate::source::{Fault, Source};
 use crate::term::{Helpers, InstId, Instructions, Sexp, Signature};
 
@@ -20,8 +20,7 @@ pub(crate) use embed;
 
 static ISA: LazyLock<Isa> = LazyLock::new(|| {
     let mut isa = Isa::default();
-    for (path, text) in
-        embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "media.isa" "scalar.isa" "effects.isa")
+    for (path, text) in embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "media.isa" "scalar.isa" "effects.isa" "memory.isa")
     {
         let source = Arc::new(Source::new(path, text));
         if let Err(fault) = isa.read(&source) {
@@ -60,6 +59,18 @@ impl Isa {
     /// The integer instruction that this one is with the `clamp` bit set.
     pub fn clamped(&self, instruction: &Instruction) -> Option<&Instruction> {
         self.instructions.get(usize::from(instruction.id.0) + 1).filter(|next| next.clamp)
+    }
+
+    /// The load or store that moves `bits` bits at one place, and extends them with zeros.
+    pub fn transfer(&self, family: Family, space: Space, bits: u32) -> Option<&Instruction> {
+        let mut plain = self.instructions.iter().filter(|found| found.half.is_none() && found.pair_stride.is_none());
+        plain.find(|found| (found.family, found.space) == (family, Some(space)) && found.operands[0].ty.bits() == bits)
+    }
+
+    /// The twin of an atomic that returns the old value.
+    pub fn returning(&self, atomic: &Instruction) -> Option<&Instruction> {
+        let mut twins = self.instructions.iter().skip(atomic.id.0.into()).take(2);
+        twins.find(|twin| twin.returns && atomic.family == Family::Atomic)
     }
 
     /// An instruction that code generation itself relies on.

@@ -3,6 +3,7 @@
 pub mod abi;
 mod cost;
 mod encoding;
+mod family;
 mod hazard;
 mod inline;
 mod instruction;
@@ -13,9 +14,10 @@ mod register;
 
 pub use cost::{CostModel, IssueCycles};
 pub use encoding::{Encoded, Encoding, Inline, Origin, Source};
+pub use family::{Counters, Family, Space};
 pub use hazard::{Access, Hazard, HazardWindow};
 pub use inline::Inliner;
-pub use instruction::{Family, Instruction, Port};
+pub use instruction::{Instruction, Port};
 pub use isa::Isa;
 pub(crate) use isa::embed;
 pub use modifiers::{Modifiers, Part};

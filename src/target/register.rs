@@ -28,6 +28,24 @@ impl Register {
     pub const VCC: Self = Self::scalar(106, 2);
     /// The mask of active lanes.
     pub const EXEC: Self = Self::scalar(126, 2);
+    /// The operand that messages and indexed moves take without naming it.
+    pub const M0: Self = Self::scalar(124, 1);
+    /// Where flat instructions find the wave's scratch memory.
+    pub const FLAT_SCRATCH: Self = Self::scalar(102, 2);
+    /// The flat address at which LDS starts. It can only be read, and only as a whole.
+    pub const SHARED_BASE: Self = Self::scalar(235, 2);
+    /// The flat address at which a lane's scratch memory starts. It can only be read, and only as a whole.
+    pub const PRIVATE_BASE: Self = Self::scalar(237, 2);
+
+    /// The registers that have a name in place of a number. `_lo` and `_hi` name the halves of a pair.
+    pub const NAMED: [(&str, Self); 6] = [
+        ("vcc", Self::VCC),
+        ("exec", Self::EXEC),
+        ("m0", Self::M0),
+        ("flat_scratch", Self::FLAT_SCRATCH),
+        ("src_shared_base", Self::SHARED_BASE),
+        ("src_private_base", Self::PRIVATE_BASE),
+    ];
 
     /// VGPRs.
     pub const fn vector(first: u16, count: u16) -> Self {
@@ -61,10 +79,10 @@ impl Register {
 
 impl fmt::Display for Register {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (name, special) in [("vcc", Self::VCC), ("exec", Self::EXEC)] {
+        for (name, special) in Self::NAMED {
             if self.overlaps(special) {
                 let half = if self.first == special.first { "_lo" } else { "_hi" };
-                return write!(f, "{name}{}", if self.count == 1 { half } else { "" });
+                return write!(f, "{name}{}", if self.count < special.count { half } else { "" });
             }
         }
         let letter = if self.file == File::Vector { 'v' } else { 's' };

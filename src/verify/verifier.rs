@@ -122,10 +122,14 @@ impl<'a> Subject<'a> {
     ) -> Result<Self, String> {
         let unsupported = |what| format!("{what} is not supported");
         let shape = |ty| Shape::of(module, ty).map_err(unsupported);
+        let interface = Interface::of(module, function).map_err(|fault| unsupported(fault.message))?;
+        if interface.stack_bytes > 0 || interface.result_pointer.is_some() {
+            return Err(unsupported("an argument or a result that is passed on the stack".to_owned()));
+        }
         Ok(Self {
             module,
             function,
-            interface: Interface::of(module, function).map_err(|fault| unsupported(fault.message))?,
+            interface,
             parameters: function.parameters.iter().map(|parameter| shape(parameter.ty)).collect::<Result<_, _>>()?,
             result: shape(function.return_type)?,
             routine: Routine::new(assembly, function.name(), processor)?,

@@ -16,7 +16,7 @@ const CASES: &[(&str, &str)] = &[
     ),
     (
         "define void @f(<31 x i32> %a,\n  i32 %b) { ret void }",
-        "2:3: cannot compile `@f`: an argument that is passed on the stack",
+        "1:13: cannot compile `@f`: an argument or a result that is passed on the stack",
     ),
     (
         "define amdgpu_kernel void @f() { ret void }",

@@ -28,8 +28,9 @@ impl Lifted<'_> {
     }
 
     fn argument_piece(&mut self, piece: &Piece) -> Id {
-        let place = if piece.register.file == File::Vector { Place::Vgpr } else { Place::Sgpr };
-        let (_, register) = self.new_leaf(place, 32, Point::default(), Some(piece.register));
+        let register = piece.location.register().expect("the stack is refused");
+        let place = if register.file == File::Vector { Place::Vgpr } else { Place::Sgpr };
+        let (_, register) = self.new_leaf(place, 32, Point::default(), Some(register));
         let count = 1i128 << piece.width;
         let range = match piece.extension {
             Extension::Zero => Some(0..count),
@@ -66,7 +67,7 @@ impl Lifted<'_> {
                 };
                 debug_assert!(self.graph.width(register) <= 32);
                 let value = self.new_use(register, Place::Vgpr);
-                self.skeleton.results.push((piece.register, value));
+                self.skeleton.results.extend(piece.location.register().map(|register| (register, value)));
             }
         }
     }

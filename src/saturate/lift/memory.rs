@@ -106,7 +106,9 @@ impl Lifted<'_> {
         let (mut at, mut parts) = (0, Vec::new());
         while at < bits {
             let size = |found: &&target::Instruction| found.operands[0].ty.bits();
-            let candidates = Isa::get().instructions().iter().filter(|found| found.family == family && !found.stack);
+            let candidates = Isa::get().instructions().iter().filter(|found| {
+                found.family == family && found.space == Some(target::Space::Global) && found.half.is_none()
+            });
             let fitting =
                 candidates.filter(|found| self.graph.settings.processor.has(found) && size(found) <= bits - at);
             // Of two loads of one size, the table has the one that extends with zeros first.

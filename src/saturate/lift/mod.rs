@@ -46,6 +46,9 @@ impl<'a> Lifted<'a> {
     /// Lifts a function, applying rules as it goes. The fault names a construct that is not compiled yet.
     pub fn new(module: &'a Module, function: &'a Function, settings: Settings<'a>) -> Result<Self, Fault> {
         let interface = Interface::of(module, function)?;
+        if interface.stack_bytes > 0 || interface.result_pointer.is_some() {
+            return Err(function.symbol.span.fault("an argument or a result that is passed on the stack"));
+        }
         let flow = Flow::new(function)?;
         let blocks = vec![Block::default(); flow.blocks.len()];
         let mut lifted = Self {

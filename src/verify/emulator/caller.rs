@@ -42,8 +42,8 @@ impl Call<'_> {
         for &(lane, arguments) in &self.lanes {
             for (fields, argument) in self.interface.parameters.iter().zip(arguments) {
                 for (at, piece) in pieces(fields) {
-                    let garbage = entry.read(piece.register, lane);
-                    entry.write(piece.register, lane, &extended(&argument.slice(at, piece.width), piece, &garbage));
+                    let garbage = entry.read(register(piece), lane);
+                    entry.write(register(piece), lane, &extended(&argument.slice(at, piece.width), piece, &garbage));
                 }
             }
         }
@@ -67,16 +67,20 @@ impl Call<'_> {
 
     fn result(&self, registers: &Registers, lane: usize) -> Result<Bits, String> {
         let read = |(_, piece): (u32, &Piece)| {
-            let whole = registers.read(piece.register, lane);
+            let whole = registers.read(register(piece), lane);
             let bits = whole.zext(piece.width);
             if extended(&bits, piece, &whole) == whole {
                 return Ok(bits);
             }
             let attribute = if piece.extension == Extension::Zero { "zeroext" } else { "signext" };
-            Err(format!("the result is `{attribute}` from {} bits, but {} holds {whole}", piece.width, piece.register))
+            Err(format!("the result is `{attribute}` from {} bits, but {} holds {whole}", piece.width, register(piece)))
         };
         Ok(Bits::join(pieces(&self.interface.result).map(read).collect::<Result<Vec<_>, _>>()?))
     }
+}
+
+fn register(piece: &Piece) -> Register {
+    piece.location.register().expect("the stack is refused")
 }
 
 /// Each piece of a value, with its first bit in the whole.

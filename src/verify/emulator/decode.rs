@@ -9,7 +9,8 @@ use super::syntax::{Atom, Line, Number, Options, Written};
 use super::waits::Counts;
 use crate::ops::{Bits, Op};
 use crate::target::{
-    Access, Encoding, Family, File, Instruction, Isa, Modifiers, Origin, Part, Port, Processor, Register, Source, abi,
+    Access, Encoding, Family, File, Instruction, Isa, Modifiers, Origin, Part, Port, Processor, Register, Source,
+    Space, abi,
 };
 
 const SUFFIXES: [(&str, Encoding); 3] =
@@ -141,18 +142,20 @@ impl<'t> Decoder<'t> {
         if instruction.family.is_vector_alu() {
             return self.vector(encoding, processor);
         }
+        let is_plain = matches!(instruction.space, Some(Space::Global | Space::Stack)) && instruction.half.is_none();
         Ok(match instruction.family {
+            Family::Load | Family::Store if !is_plain => return Err("is not emulated".to_owned()),
             Family::Nop => Action::Nop(self.immediate(0..16)? as u32 + 1),
             Family::Wait if self.written.len() > 0 => Action::Wait(Counts::unpack(self.immediate(0..1 << 16)? as u16)),
             Family::Wait => Action::Wait(Counts::read(&mut self.options)?),
             Family::SetMode => {
                 self.denormal_mode().ok_or("sets something other than whether subnormals are flushed")?
             }
-            Family::Load if instruction.stack => {
+            Family::Load if instruction.space == Some(Space::Stack) => {
                 self.read_results(File::Vector)?;
                 Action::Reload(self.slot()?)
             }
-            Family::Store if instruction.stack => {
+            Family::Store if instruction.space == Some(Space::Stack) => {
                 self.read_vgpr_operand()?;
                 Action::Spill(self.slot()?)
             }
@@ -186,6 +189,9 @@ impl<'t> Decoder<'t> {
                 self.read_operands()?;
                 let Atom::Name(label) = self.next()?.atom else { return Err("needs a label".to_owned()) };
                 Action::Branch(label.to_owned())
+            }
+            family if !matches!(family, Family::Salu | Family::SaveExec | Family::Return) => {
+                return Err("is not emulated".to_owned());
             }
             family => {
                 self.read_results(File::Scalar)?;
@@ -390,7 +396,7 @@ impl<'t> Decoder<'t> {
         if written.len() > 0 {
             return Err("has too many operands".to_owned());
         }
-        let mut access = Access { instruction, reads: SmallVec::new(), writes: SmallVec::new() };
+        let mut access = Access::new(instruction, [], []);
         match action {
             Action::Load(address) | Action::Store(address) => {
                 access.reads.extend([address.lanes].into_iter().chain(address.base));
