@@ -44,7 +44,7 @@ fn main() {
         let plan = lifted.extract().unwrap();
         let generate = || codegen::generate(&lifted.skeleton, &plan, processor).unwrap();
         let listing = generate();
-        let assembly = codegen::Assembly { function, number: 0, listing: &listing };
+        let assembly = codegen::Assembly { number: 0, listing: &listing };
 
         let id = |stage| BenchmarkId::new(stage, size);
         group.throughput(Throughput::Elements(function.instructions.len() as u64));

@@ -4,14 +4,16 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::codegen::{self, Listing};
-use crate::ir::{Function, Linkage, Module, Refinement};
+use crate::ir::{Function, Global, GlobalId, Linkage, Module, Refinement};
+use crate::object::{self, Code, Object, Written};
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
-use crate::target::{CostModel, File, IssueCycles, Processor};
+use crate::target::{CostModel, File, IssueCycles, LocalMemory, Processor};
 use crate::verify::{Assembly, Verdict, Verifier};
 
 /// How hard to search for cheap code.
@@ -179,13 +181,12 @@ impl Compiler {
 
     /// Compiles every function, in parallel on the current rayon pool.
     pub fn compile(&self, module: &Module) -> Result<Compiled, CompileError> {
-        let functions = module.definitions().filter(|function| function.symbol.linkage != Linkage::AvailableExternally);
-        self.compile_functions(module, &functions.collect::<Vec<_>>(), unsupported_globals(module))
+        self.compile_globals(module, &object::everything(module))
     }
 
-    /// Compiles one function of a module, whatever else the module holds.
+    /// Compiles one function of a module and then all that it needs, whatever else the module holds.
     pub fn compile_one(&self, module: &Module, function: &Function) -> Result<Compiled, CompileError> {
-        self.compile_functions(module, &[function], Vec::new())
+        self.compile_globals(module, &object::needed_by(module, function.symbol.id))
     }
 
     /// Compiles each function that a module defines, and gives the verifier's verdict on the code.
@@ -198,45 +199,55 @@ impl Compiler {
         };
         let verdict =
             |function| (function, judge(function).unwrap_or_else(|error| Verdict::CouldNotJudge(error.to_string())));
-        module.definitions().collect::<Vec<_>>().into_par_iter().map(verdict).collect()
+        module
+            .definitions()
+            .filter(|function| is_ours(function))
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .map(verdict)
+            .collect()
     }
 
-    fn compile_functions(
-        &self,
-        module: &Module,
-        functions: &[&Function],
-        mut faults: Vec<Fault>,
-    ) -> Result<Compiled, CompileError> {
-        let foreign = foreign_target(module);
-        let functions = if foreign.is_some() { &[] } else { functions };
+    fn compile_globals(&self, module: &Module, globals: &[GlobalId]) -> Result<Compiled, CompileError> {
+        let failure = |mut faults: Vec<Fault>, rest| {
+            faults.sort_by_key(|fault| fault.span.start);
+            CompileError { diagnostics: module.source().diagnose_all(faults), rest }
+        };
+        let version = foreign_target(module).map_or_else(|| object::version(module), Err);
+        let version = version.map_err(|fault| failure(vec![fault], Compiled::default()))?;
+        let local_memory = &LocalMemory::of(module);
+        let definition = |&id: &GlobalId| match module.global(id) {
+            Global::Function(function) if is_ours(function) => Some(function),
+            _ => None,
+        };
+        let functions: Vec<&Function> = globals.iter().filter_map(definition).collect();
         let results: Vec<_> =
             functions.par_iter().enumerate().map(|(at, function)| self.function(module, function, at)).collect();
-        let mut compiled = Compiled { assembly: codegen::file_header(module, self.processor), functions: Vec::new() };
+
+        let (mut code, mut summaries, mut faults) = (HashMap::new(), Vec::new(), HashMap::new());
         for (function, result) in functions.iter().zip(results) {
+            let id = function.symbol.id;
             match result {
                 Ok((text, summary)) => {
-                    compiled.assembly.push_str(&text);
-                    compiled.functions.push(summary);
+                    code.insert(id, text);
+                    summaries.push((id, summary));
                 }
-                Err(Fault { span, message }) => faults.push(not_compiled(span, &message, function.name())),
+                Err(fault) => _ = faults.insert(id, not_compiled(fault.span, &fault.message, function.name())),
             }
         }
-        compiled.assembly.push_str(codegen::file_trailer());
-        faults = foreign.map_or(faults, |fault| vec![fault]);
-        faults.sort_by_key(|fault| fault.span.start);
-        match faults.is_empty() {
-            true => Ok(compiled),
-            false => Err(CompileError { diagnostics: module.source().diagnose_all(faults), rest: compiled }),
+        let object = Object { module, processor: self.processor, version, local_memory, globals, code: &code };
+        let Written { assembly, left_out } = object.write();
+        for (id, Fault { span, message }) in left_out {
+            faults.entry(id).or_insert_with(|| cannot_compile(span, &message, &module.global(id).symbol().name));
         }
+        let functions = summaries.into_iter().filter(|(id, _)| !faults.contains_key(id)).map(|(_, summary)| summary);
+        let compiled = Compiled { assembly, functions: functions.collect() };
+        let faults: Vec<Fault> = globals.iter().filter_map(|id| faults.remove(id)).collect();
+        if faults.is_empty() { Ok(compiled) } else { Err(failure(faults, compiled)) }
     }
 
     /// The fault names what is not supported.
-    fn function(
-        &self,
-        module: &Module,
-        function: &Function,
-        number: usize,
-    ) -> Result<(String, CompiledFunction), Fault> {
+    fn function(&self, module: &Module, function: &Function, number: usize) -> Result<(Code, CompiledFunction), Fault> {
         let saturated = Saturated::new(module, function, self.settings())?;
         let plan = saturated.lifted.extract()?;
         let listing = saturated.listing(&plan)?;
@@ -245,7 +256,8 @@ impl Compiler {
         log::debug!("@{name}: cost {cost}, {vgprs} VGPRs, {statistics:?}");
         let refinements = if self.refinements { saturated.lifted.refinements(&plan) } else { Vec::new() };
         let summary = CompiledFunction { name, cost, vgprs, statistics, refinements };
-        Ok((codegen::Assembly { function, number, listing: &listing }.to_string(), summary))
+        let text = codegen::Assembly { number, listing: &listing }.to_string();
+        Ok((Code { text, usage: listing.usage() }, summary))
     }
 }
 
@@ -262,13 +274,6 @@ pub struct Saturated<'a> {
 
 impl<'a> Saturated<'a> {
     fn new(module: &'a Module, function: &'a Function, settings: Settings<'a>) -> Result<Self, Fault> {
-        let (name, span) = (function.name(), function.symbol.span);
-        if name.contains(char::is_control) || name.starts_with(".L") {
-            return Err(span.fault("a name with a control character or a leading `.L`"));
-        }
-        if function.symbol.section.is_some() || function.prefix.or(function.prologue).is_some() {
-            return Err(span.fault("a `section`, `prefix` or `prologue`"));
-        }
         let mut lifted = Lifted::new(module, function, settings)?;
         Ok(Self { statistics: lifted.saturate(), lifted, module, function, processor: settings.processor })
     }
@@ -299,27 +304,19 @@ fn diagnose(module: &Module, function: &Function, fault: Fault) -> Diagnostic {
 }
 
 fn not_compiled(span: Span, construct: &str, name: &str) -> Fault {
-    span.fault(format!("cannot compile `@{}`: {construct} is not supported yet", name.escape_debug()))
+    cannot_compile(span, &format!("{construct} is not supported yet"), name)
+}
+
+fn cannot_compile(span: Span, cause: &str, name: &str) -> Fault {
+    span.fault(format!("cannot compile `@{}`: {cause}", name.escape_debug()))
+}
+
+/// Whether the code of a function belongs in this module's file.
+fn is_ours(function: &Function) -> bool {
+    !function.is_declaration() && function.symbol.linkage != Linkage::AvailableExternally
 }
 
 fn foreign_target(module: &Module) -> Option<Fault> {
     let triple = module.triple().filter(|triple| !matches!(triple.split('-').next(), Some("amdgcn" | "")))?;
     Some(module.triple_span()?.fault(format!("this module is for {triple:?}, not for \"amdgcn-amd-amdhsa\"")))
-}
-
-/// What a module defines for others besides functions. Leaving it out silently would change the program.
-fn unsupported_globals(module: &Module) -> Vec<Fault> {
-    let variables =
-        module.variables().iter().filter(|variable| variable.initializer.is_some()).map(|variable| &variable.symbol);
-    let exported = variables.filter(|symbol| {
-        let is_note = matches!(&*symbol.name, "llvm.used" | "llvm.compiler.used");
-        !symbol.linkage.is_local() && symbol.linkage != Linkage::AvailableExternally && !is_note
-    });
-    let aliases = module.aliases().iter().map(|alias| not_compiled(alias.symbol.span, "an alias", &alias.symbol.name));
-    let assembly = module.assembly().first().map(|_| Span::default().fault("`module asm` is not supported yet"));
-    exported
-        .map(|symbol| not_compiled(symbol.span, "a global variable", &symbol.name))
-        .chain(aliases)
-        .chain(assembly)
-        .collect()
 }

@@ -26,7 +26,8 @@
 //!
 //! The items at the top level are all that everyday use needs. The modules are the stages, and each imports only from
 //! those before it: [`source`], [`ops`], [`term`], [`ir`], [`target`], [`intrinsics`], [`facts`], [`rules`],
-//! [`saturate`], [`codegen`], [`report`]. [`verify`] uses none after [`intrinsics`]. [`fuzz`] tests them all.
+//! [`saturate`], [`codegen`], [`object`], [`report`]. [`verify`] uses none after [`intrinsics`]. [`fuzz`] tests them
+//! all.
 
 pub mod codegen;
 mod compiler;
@@ -34,6 +35,7 @@ pub mod facts;
 pub mod fuzz;
 pub mod intrinsics;
 pub mod ir;
+pub mod object;
 pub mod ops;
 pub mod report;
 pub mod rules;

@@ -24,13 +24,13 @@ pub fn read(path: &Path) -> Result<Source, Failure> {
     Ok(Source::new(name, text))
 }
 
-pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
+pub fn write(path: &Path, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Failure> {
     match is_standard(path) {
         true => print(text),
         false => Ok(std::fs::write(path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))?),
     }
 }
 
-pub fn print(text: &str) -> Result<(), Failure> {
-    Ok(io::stdout().write_all(text.as_bytes()).map_err(|error| format!("cannot write the output: {error}"))?)
+pub fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Failure> {
+    Ok(io::stdout().write_all(text.as_ref()).map_err(|error| format!("cannot write the output: {error}"))?)
 }

@@ -11,10 +11,12 @@ mod lower;
 mod place;
 mod print;
 mod schedule;
+mod usage;
 mod waits;
 
 pub use finish::Listing;
-pub use print::{Assembly, file_header, file_trailer};
+pub use print::Assembly;
+pub use usage::Usage;
 
 use crate::saturate::{Plan, Skeleton};
 use crate::target::{File, Processor, Register};

@@ -4,32 +4,11 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::Listing;
 use super::code::{Action, Argument, Op};
-use crate::ir::{Function, Linkage, Module, Visibility};
 use crate::saturate::ValueId;
-use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Processor, Register, abi};
+use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Register, abi};
 
-/// What `llc` writes where the module has no flag for it.
-const DEFAULT_CODE_OBJECT_VERSION: u64 = 6;
-
-/// The lines before the first function.
-pub fn file_header(module: &Module, processor: &Processor) -> String {
-    let version =
-        module.flag("amdhsa_code_object_version").map_or(DEFAULT_CODE_OBJECT_VERSION, |flag| flag.low_u64() / 100);
-    format!(
-        "\t.amdgcn_target \"amdgcn-amd-amdhsa--{}\"\n\t.amdhsa_code_object_version {version}\n\t.text\n",
-        processor.name
-    )
-}
-
-/// The lines after the last function.
-pub fn file_trailer() -> &'static str {
-    "\n\t.section\t\".note.GNU-stack\",\"\",@progbits\n"
-}
-
-/// A function's text.
+/// The text of a function's body.
 pub struct Assembly<'a> {
-    /// The function. Its name has no control characters.
-    pub function: &'a Function,
     /// A number that keeps its labels apart from those of the others.
     pub number: usize,
     /// Its instructions.
@@ -38,23 +17,7 @@ pub struct Assembly<'a> {
 
 impl Display for Assembly<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (symbol, name, number) = (&self.function.symbol, Symbol(self.function.name()), self.number);
-        writeln!(f)?;
-        match symbol.linkage {
-            Linkage::External => writeln!(f, "\t.globl\t{name}")?,
-            local if local.is_local() => {}
-            _ => writeln!(f, "\t.weak\t{name}")?,
-        }
-        match symbol.visibility {
-            Visibility::Default => {}
-            other => writeln!(f, "\t.{}\t{name}", other.name())?,
-        }
-        writeln!(f, "\t.p2align\t{}\n\t.type\t{name},@function\n{name}:", symbol.align.unwrap_or(4).max(4).ilog2())?;
-        for op in &self.listing.ops {
-            Line { op, function: number }.fmt(f)?;
-            f.write_char('\n')?;
-        }
-        writeln!(f, ".Lfunc_end{number}:\n\t.size\t{name}, .Lfunc_end{number}-{name}")
+        self.listing.ops.iter().try_for_each(|op| writeln!(f, "{}", Line { op, function: self.number }))
     }
 }
 
@@ -62,18 +25,6 @@ impl Listing {
     /// Each line of assembly, with the value of the plan that it computes.
     pub fn lines(&self) -> impl Iterator<Item = (String, Option<ValueId>)> {
         self.ops.iter().map(|op| (Line { op, function: 0 }.to_string(), op.value.map(|value| value as ValueId)))
-    }
-}
-
-struct Symbol<'a>(&'a str);
-
-impl Display for Symbol<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '$');
-        match self.0.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && self.0.chars().all(is_plain) {
-            true => f.write_str(self.0),
-            false => write!(f, "\"{}\"", self.0.replace('\\', "\\\\").replace('"', "\\\"")),
-        }
     }
 }
 

@@ -92,6 +92,11 @@ impl Function {
         self.blocks.is_empty()
     }
 
+    /// Whether the runtime launches it.
+    pub fn is_kernel(&self) -> bool {
+        matches!(self.convention, CallingConvention::AmdgpuKernel | CallingConvention::Named("spir_kernel"))
+    }
+
     /// The name of an intrinsic without `llvm.` and type suffixes, such as `amdgcn.frexp.exp`.
     pub fn intrinsic(&self) -> Option<&str> {
         self.intrinsic.clone().map(|base| &self.symbol.name[base])

@@ -39,7 +39,9 @@ mod macros;
 mod meaning;
 mod metadata;
 mod module;
+mod offset;
 mod parse;
+mod references;
 mod types;
 mod value;
 
@@ -55,5 +57,7 @@ pub use layout::{DataLayout, Layout};
 pub use meaning::{Input, Meaning, Refinement, Site, is_global};
 pub use metadata::{Attachments, Metadata, MetadataId};
 pub use module::Module;
+pub use offset::Offset;
+pub use references::{Mentions, References, greatest_reached};
 pub use types::{FloatKind, Signature, Type, TypeId, Types};
 pub use value::{Constant, ConstantId, ConstantKind, ConstantOp, Expression, InlineAsm, Value};

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::ops::Index;
+use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
 use super::{
     Alias, ComdatKind, Constant, ConstantId, ConstantKind, DataLayout, Function, Global, GlobalId, Instruction,
-    IntRange, Layout, Metadata, MetadataId, Type, TypeId, Types, Value, Variable, check, parse,
+    IntRange, Layout, Metadata, MetadataId, References, Type, TypeId, Types, Value, Variable, check, parse,
 };
 use crate::ops::Bits;
 use crate::source::{Diagnostic, Source, Span};
@@ -29,6 +30,7 @@ pub struct Module {
     pub(super) functions: Vec<Function>,
     pub(super) variables: Vec<Variable>,
     pub(super) aliases: Vec<Alias>,
+    references: OnceLock<References>,
 }
 
 /// Where a module keeps a global.
@@ -66,6 +68,7 @@ impl Module {
             functions: Vec::new(),
             variables: Vec::new(),
             aliases: Vec::new(),
+            references: OnceLock::new(),
         }
     }
 
@@ -136,6 +139,16 @@ impl Module {
         &self.aliases
     }
 
+    /// Every function, variable and alias.
+    pub fn global_ids(&self) -> impl ExactSizeIterator<Item = GlobalId> + use<> {
+        (0..self.globals.len()).map(GlobalId::new)
+    }
+
+    /// Which globals each global names. The first call reads the whole module.
+    pub fn references(&self) -> &References {
+        self.references.get_or_init(|| References::of(self))
+    }
+
     /// What an id names.
     pub fn global(&self, id: GlobalId) -> Global<'_> {
         match self.globals[id.index()] {
@@ -177,6 +190,11 @@ impl Module {
             Value::Instruction(id) => function[id].ty,
             Value::Constant(id) => self[id].ty,
         }
+    }
+
+    /// Whether a constant is `undef` or `poison` as a whole.
+    pub fn is_undefined(&self, id: ConstantId) -> bool {
+        matches!(self[id].kind, ConstantKind::Undef | ConstantKind::Poison)
     }
 
     /// The bits of an operand that is a scalar integer or float constant.

@@ -72,6 +72,18 @@ pub enum ConstantKind {
     Metadata(MetadataId),
 }
 
+impl ConstantKind {
+    /// The constants that it is written with.
+    pub fn members(&self) -> &[ConstantId] {
+        match self {
+            Self::Aggregate(members) | Self::Wrapped(_, members) => members,
+            Self::Splat(lane) => std::slice::from_ref(lane),
+            Self::Expression(expression) => &expression.operands,
+            _ => &[],
+        }
+    }
+}
+
 /// A constant expression. It means what the instruction with these operands would.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Expression {

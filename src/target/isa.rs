@@ -35,7 +35,7 @@ static ISA: LazyLock<Isa> = LazyLock::new(|| {
 pub struct Isa {
     instructions: Vec<Instruction>,
     by_name: HashMap<String, InstId>,
-    features: Vec<String>,
+    pub(super) features: Vec<String>,
     pub(super) hazards: Vec<Hazard>,
     pub(super) processors: Vec<Processor>,
 }

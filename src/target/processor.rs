@@ -68,6 +68,12 @@ impl Processor {
         self.features.contains(instruction.needs)
     }
 
+    /// Whether it has the feature of this name.
+    pub fn has_feature(&self, name: &str) -> bool {
+        let bit = Isa::get().features.iter().position(|feature| feature == name);
+        self.features.contains(Features(1 << bit.unwrap_or_else(|| panic!("`isa/` lacks the feature `{name}`"))))
+    }
+
     /// The modelled cycles for issuing an instruction.
     pub fn cycles(&self, instruction: &Instruction) -> u32 {
         self.cycles[instruction.cost_class]

@@ -110,7 +110,7 @@ fn a_failed_run_leaves_an_older_output_alone() {
 fn keep_going_writes_the_rest() {
     let sandbox = Sandbox::new();
     sandbox.check("compile mixed.ll --keep-going -o out.s", 1, "`@kernel`");
-    assert!(!read(sandbox.path("out.s")).contains("kernel"));
+    assert!(!read(sandbox.path("out.s")).contains("kernel:"));
     sandbox.check("verify sum.ll --asm out.s", 0, "1 agree");
 }
 

@@ -22,7 +22,7 @@ const CASES: &[(&str, &str)] = &[
         "define amdgpu_kernel void @f() { ret void }",
         "1:27: cannot compile `@f`: the `amdgpu_kernel` calling convention",
     ),
-    ("@g = addrspace(1) global i32 0", "1:1: cannot compile `@g`: a global variable"),
+    ("@g = thread_local addrspace(1) global i32 0", "1:1: cannot compile `@g`: `thread_local`"),
     (
         "@g = external addrspace(1) global i32\ndefine i32 @f() {\n  %v = load i32, ptr addrspace(1) @g\n  ret i32 %v\n}",
         "3:3: cannot compile `@f`: the address of a global",

@@ -1,0 +1,281 @@
+//! The `amdgpu_metadata` note, from which the runtime learns how to launch each kernel.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Formatter, Write};
+
+use super::descriptor::Kernel;
+use super::unsupported;
+use crate::ir::{Function, Metadata, MetadataId, Module, Type, TypeId};
+use crate::source::Fault;
+use crate::target::kernel::{self, Arguments};
+use crate::target::space;
+
+/// When the runtime is to fill a hidden argument.
+#[derive(Clone, Copy)]
+enum Wanted {
+    Always,
+    Unless(&'static str),
+    WithPrintf,
+    WithDynamicLocalMemory,
+}
+
+/// Each hidden argument with its offset among the implicit ones, and its size.
+const HIDDEN: [(&str, u64, u64, Wanted); 21] = [
+    ("block_count_x", 0, 4, Wanted::Always),
+    ("block_count_y", 4, 4, Wanted::Always),
+    ("block_count_z", 8, 4, Wanted::Always),
+    ("group_size_x", 12, 2, Wanted::Always),
+    ("group_size_y", 14, 2, Wanted::Always),
+    ("group_size_z", 16, 2, Wanted::Always),
+    ("remainder_x", 18, 2, Wanted::Always),
+    ("remainder_y", 20, 2, Wanted::Always),
+    ("remainder_z", 22, 2, Wanted::Always),
+    ("global_offset_x", 40, 8, Wanted::Always),
+    ("global_offset_y", 48, 8, Wanted::Always),
+    ("global_offset_z", 56, 8, Wanted::Always),
+    ("grid_dims", 64, 2, Wanted::Always),
+    ("printf_buffer", 72, 8, Wanted::WithPrintf),
+    ("hostcall_buffer", 80, 8, Wanted::Unless("amdgpu-no-hostcall-ptr")),
+    ("multigrid_sync_arg", 88, 8, Wanted::Unless("amdgpu-no-multigrid-sync-arg")),
+    ("heap_v1", 96, 8, Wanted::Unless("amdgpu-no-heap-ptr")),
+    ("default_queue", 104, 8, Wanted::Unless("amdgpu-no-default-queue")),
+    ("completion_action", 112, 8, Wanted::Unless("amdgpu-no-completion-action")),
+    ("dynamic_lds_size", 120, 4, Wanted::WithDynamicLocalMemory),
+    ("queue_ptr", 200, 8, Wanted::Unless("amdgpu-no-queue-ptr")),
+];
+
+/// The formats of HIP's buffered `printf`, which the front end has already lowered.
+const PRINTF_FORMATS: &str = "llvm.printf.fmts";
+
+enum Node {
+    Number(u64),
+    Flag(bool),
+    Text(String),
+    List(Vec<Node>),
+    Map(Map),
+}
+
+type Map = BTreeMap<&'static str, Node>;
+
+fn text(text: impl Into<String>) -> Node {
+    Node::Text(text.into())
+}
+
+fn number(number: impl Into<u64>) -> Node {
+    Node::Number(number.into())
+}
+
+/// Refuses a kernel that the runtime would hand what no instruction here can use.
+pub fn check(module: &Module, kernel: &Function) -> Result<(), Fault> {
+    if kernel.symbol.attachments.get("associated").is_some() {
+        return Err(unsupported(kernel.symbol.span, "a kernel that the device enqueues"));
+    }
+    for (at, parameter) in kernel.parameters.iter().enumerate() {
+        let base = described(module, kernel, "kernel_arg_base_type", at).unwrap_or_default();
+        let is_image = ["image1d", "image2d", "image3d"].iter().any(|start| base.starts_with(start));
+        if is_image && base.ends_with("_t") || base == "sampler_t" {
+            return Err(unsupported(
+                parameter.span,
+                format!("an image or sampler argument (`{}`)", base.escape_debug()),
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn write(f: &mut Formatter, module: &Module, target: &str, kernels: &[&Kernel]) -> fmt::Result {
+    let mut root = Map::from([
+        ("amdhsa.kernels", Node::List(kernels.iter().map(|kernel| describe(module, kernel)).collect())),
+        ("amdhsa.target", text(target)),
+        ("amdhsa.version", Node::List(vec![number(1u8), number(2u8)])),
+    ]);
+    let formats = module.named_metadata(PRINTF_FORMATS);
+    if !formats.is_empty() {
+        let formats = formats.iter().filter_map(|&format| string(module, *module.tuple(format).first()?));
+        root.insert("amdhsa.printf", Node::List(formats.map(text).collect()));
+    }
+    f.write_str("\t.amdgpu_metadata\n---")?;
+    Node::Map(root).write(f, 0, false)?;
+    f.write_str("...\n\t.end_amdgpu_metadata\n")
+}
+
+fn describe(module: &Module, kernel: &Kernel) -> Node {
+    let Kernel { function, resources, arguments, limits, .. } = kernel;
+    let named_sgprs = kernel.processor.named_sgprs(resources.vcc, resources.flat_scratch);
+    let mut map = Map::from([
+        (".name", text(&*kernel.name.0)),
+        (".symbol", text(format!("{}.kd", kernel.name.0))),
+        (".group_segment_fixed_size", number(kernel.local_bytes)),
+        (".kernarg_segment_align", number(arguments.alignment)),
+        (".kernarg_segment_size", number(arguments.size)),
+        (".max_flat_workgroup_size", number(limits.max_group_size)),
+        (".private_segment_fixed_size", number(resources.stack_bytes)),
+        (".uses_dynamic_stack", Node::Flag(resources.dynamic_stack)),
+        (".sgpr_count", number(resources.sgprs + named_sgprs)),
+        (".sgpr_spill_count", number(kernel.usage.sgpr_spills)),
+        (".vgpr_count", number(resources.vgprs)),
+        (".vgpr_spill_count", number(kernel.usage.vgpr_spills)),
+        (".wavefront_size", number(kernel.processor.lanes)),
+    ]);
+    let explicit = (0..function.parameters.len()).map(|at| argument(module, function, arguments, at));
+    map.insert(".args", Node::List(explicit.chain(hidden_arguments(module, kernel)).map(Node::Map).collect()));
+
+    let version = module.named_metadata("opencl.ocl.version").first().map(|&node| module.tuple(node));
+    if let Some(version @ [_, _, ..]) = version {
+        let parts = version[..2].iter().filter_map(|&part| module.metadata_bits(part));
+        map.insert(".language", text("OpenCL C"));
+        map.insert(".language_version", Node::List(parts.map(|bits| number(bits.low_u64())).collect()));
+    }
+    for (key, kind) in
+        [(".reqd_workgroup_size", "reqd_work_group_size"), (".workgroup_size_hint", "work_group_size_hint")]
+    {
+        map.extend(kernel::group_size(module, function, kind).map(|size| (key, Node::List(size.map(number).into()))));
+    }
+    map.extend(vector_hint(module, function).map(|hint| (".vec_type_hint", text(hint))));
+
+    let attributes = &function.attributes;
+    let most_groups = kernel::numbers(attributes, "amdgpu-max-num-workgroups").unwrap_or_default();
+    let keys = [".max_num_workgroups_x", ".max_num_workgroups_y", ".max_num_workgroups_z"];
+    let stated = keys.into_iter().zip(most_groups).filter(|&(_, most)| most != 0 && most != u32::MAX);
+    map.extend(stated.map(|(key, most)| (key, number(most))));
+    if attributes.string("uniform-work-group-size") == Some("true") {
+        map.insert(".uniform_work_group_size", number(1u8));
+    }
+    for (attribute, kind) in [("device-fini", "fini"), ("device-init", "init")] {
+        map.extend(attributes.string(attribute).map(|_| (".kind", text(kind))));
+    }
+    Node::Map(map)
+}
+
+fn argument(module: &Module, kernel: &Function, arguments: &Arguments, at: usize) -> Map {
+    let (parameter, described) = (&kernel.parameters[at], |kind| described(module, kernel, kind, at));
+    let mut map = Map::from([(".offset", number(arguments.offsets[at])), (".size", number(arguments.sizes[at]))]);
+    let is_named = !parameter.name.bytes().all(|letter| letter.is_ascii_digit());
+    let name = described("kernel_arg_name").or(is_named.then_some(&parameter.name));
+    let access =
+        described("kernel_arg_access_qual").filter(|it| ["read_only", "write_only", "read_write"].contains(it));
+    for (key, value) in [(".name", name), (".type_name", described("kernel_arg_type")), (".access", access)] {
+        map.extend(value.filter(|value| !value.is_empty()).map(|value| (key, text(value))));
+    }
+    let qualifiers = described("kernel_arg_type_qual").unwrap_or_default();
+    let flags =
+        [("const", ".is_const"), ("restrict", ".is_restrict"), ("volatile", ".is_volatile"), ("pipe", ".is_pipe")];
+    for (word, key) in flags {
+        map.extend(qualifiers.split(' ').any(|found| found == word).then_some((key, Node::Flag(true))));
+    }
+
+    let pointee = if let Type::Pointer(space) = module[Arguments::stored_type(parameter)] { Some(space) } else { None };
+    let kind = match pointee {
+        _ if map.contains_key(".is_pipe") => "pipe",
+        _ if described("kernel_arg_base_type") == Some("queue_t") => "queue",
+        Some(space::LOCAL) => "dynamic_shared_pointer",
+        Some(_) => "global_buffer",
+        None => "by_value",
+    };
+    map.insert(".value_kind", text(kind));
+    if let Some(pointee) = pointee.filter(|_| !matches!(kind, "pipe" | "queue")) {
+        let spaces = ["generic", "global", "region", "local", "constant", "private"];
+        map.extend(spaces.get(pointee as usize).map(|&space| (".address_space", text(space))));
+    }
+    let has = |name| parameter.attributes.has(name);
+    if pointee == Some(space::LOCAL) {
+        map.insert(".pointee_align", number(parameter.attributes.number("align").unwrap_or(1)));
+    }
+    if has("noalias") && (has("readonly") || has("readnone") || has("writeonly")) {
+        map.insert(".actual_access", text(if has("writeonly") { "write_only" } else { "read_only" }));
+    }
+    map
+}
+
+fn hidden_arguments(module: &Module, kernel: &Kernel) -> impl Iterator<Item = Map> {
+    let Kernel { function, arguments, .. } = kernel;
+    let is_local = |ty: TypeId| module[ty] == Type::Pointer(space::LOCAL);
+    let is_wanted = move |wanted| match wanted {
+        Wanted::Always => true,
+        Wanted::Unless(attribute) => function.attributes.string(attribute).is_none(),
+        Wanted::WithPrintf => !module.named_metadata(PRINTF_FORMATS).is_empty(),
+        Wanted::WithDynamicLocalMemory => {
+            kernel.has_dynamic_local_memory || function.parameters.iter().any(|parameter| is_local(parameter.ty))
+        }
+    };
+    let fitting = HIDDEN.into_iter().filter(|(_, offset, size, _)| offset + size <= arguments.implicit_size);
+    fitting.filter(move |&(.., wanted)| is_wanted(wanted)).map(|(name, offset, size, _)| {
+        let (offset, kind) = (number(arguments.implicit_offset + offset), text(format!("hidden_{name}")));
+        Map::from([(".offset", offset), (".size", number(size)), (".value_kind", kind)])
+    })
+}
+
+/// OpenCL's name for the type of `!vec_type_hint`.
+fn vector_hint(module: &Module, kernel: &Function) -> Option<String> {
+    let &[example, signed] = module.tuple(kernel.symbol.attachments.get("vec_type_hint")?) else { return None };
+    let Metadata::Constant(example) = module[example] else { return None };
+    let (ty, types) = (module[example].ty, module.types());
+    let sign = if module.metadata_bits(signed)?.is_zero() { "u" } else { "" };
+    let lane = match module[types.scalar(ty)] {
+        Type::Int(8) => format!("{sign}char"),
+        Type::Int(16) => format!("{sign}short"),
+        Type::Int(32) => format!("{sign}int"),
+        Type::Int(64) => format!("{sign}long"),
+        Type::Int(width) => format!("{sign}i{width}"),
+        Type::Float(kind) => kind.name().to_owned(),
+        _ => "unknown".to_owned(),
+    };
+    Some(types.shape(ty).map_or(lane.clone(), |(lanes, _)| format!("{lane}{lanes}")))
+}
+
+/// What an attachment such as `!kernel_arg_type` says of one parameter.
+fn described<'m>(module: &'m Module, kernel: &Function, kind: &str, at: usize) -> Option<&'m str> {
+    string(module, *module.tuple(kernel.symbol.attachments.get(kind)?).get(at)?)
+}
+
+fn string(module: &Module, node: MetadataId) -> Option<&str> {
+    if let Metadata::String(text) = &module[node] { Some(text) } else { None }
+}
+
+impl Node {
+    /// Writes YAML, after a key's colon or a list's dash.
+    fn write(&self, f: &mut Formatter, indent: usize, follows_dash: bool) -> fmt::Result {
+        match self {
+            Self::Number(number) => writeln!(f, " {number}"),
+            Self::Flag(flag) => writeln!(f, " {flag}"),
+            Self::Text(text) => write_text(f, text),
+            Self::List(items) if items.is_empty() => f.write_str(" []\n"),
+            Self::List(items) => {
+                f.write_char('\n')?;
+                items.iter().try_for_each(|item| {
+                    write!(f, "{:indent$}-", "")?;
+                    item.write(f, indent + 2, true)
+                })
+            }
+            Self::Map(map) => map.iter().enumerate().try_for_each(|(at, (key, value))| {
+                match at {
+                    0 if follows_dash => write!(f, " {key}:"),
+                    0 => write!(f, "\n{:indent$}{key}:", ""),
+                    _ => write!(f, "{:indent$}{key}:", ""),
+                }?;
+                value.write(f, indent + 2, false)
+            }),
+        }
+    }
+}
+
+/// The assembler reads a scalar as a number or a truth value if it can, quoted or not, unless it has a tag.
+fn write_text(f: &mut Formatter, text: &str) -> fmt::Result {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '.' | '-');
+    let other_words = ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"];
+    let is_word = text.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
+        && !other_words.iter().any(|word| text.eq_ignore_ascii_case(word));
+    if is_word && text.chars().all(is_plain) {
+        return writeln!(f, " {text}");
+    }
+    f.write_str(" !str \"")?;
+    for letter in text.chars() {
+        match letter {
+            // The assembler splits the block into statements first, so nothing may look like a comment.
+            _ if is_plain(letter) || matches!(letter, ' ' | '*' | '(' | ')') => f.write_char(letter),
+            '\0'..='\x7f' => write!(f, "\\x{:02x}", u32::from(letter)),
+            _ => write!(f, "\\U{:08x}", u32::from(letter)),
+        }?;
+    }
+    f.write_str("\"\n")
+}
