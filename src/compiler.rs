@@ -8,8 +8,9 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::codegen::{self, Listing};
-use crate::ir::{Function, Global, GlobalId, Linkage, Module, Refinement};
+use crate::ir::{Draft, Function, Global, GlobalId, Linkage, Module, Refinement};
 use crate::object::{self, Code, Object, Written};
+use crate::prepare::prepare;
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
@@ -148,31 +149,26 @@ impl Compiler {
         listing.cost(|instruction| self.cost_model.price(self.processor, instruction))
     }
 
+    /// Rewrites a function's IR into what [`Compiler::saturate`] takes: see [`prepare`](crate::prepare).
+    pub fn prepare<'m>(&self, module: &'m Module, function: &'m Function) -> Result<Draft<'m>, Diagnostic> {
+        match foreign_target(module) {
+            Some(fault) => Err(module.source().diagnose(fault)),
+            None => prepare(module, function, self.processor).map_err(|fault| diagnose(module, function, fault)),
+        }
+    }
+
     /// Lifts a function and applies the rules, so that the e-graph can be looked at before code is extracted.
-    pub fn saturate<'a>(&'a self, module: &'a Module, function: &'a Function) -> Result<Saturated<'a>, Diagnostic> {
-        self.saturate_checked(module, function, self.settings())
+    pub fn saturate<'a>(&'a self, prepared: &'a Draft) -> Result<Saturated<'a>, Diagnostic> {
+        Saturated::diagnosed(prepared, self.settings())
     }
 
     /// The same, keeping what [`Saturated::account`] needs, and the misses of a `watch`ed rule.
     pub fn saturate_traced<'a>(
         &'a self,
-        module: &'a Module,
-        function: &'a Function,
+        prepared: &'a Draft,
         watch: Option<&'a Rule>,
     ) -> Result<Saturated<'a>, Diagnostic> {
-        self.saturate_checked(module, function, Settings { trace: true, watch, ..self.settings() })
-    }
-
-    fn saturate_checked<'a>(
-        &self,
-        module: &'a Module,
-        function: &'a Function,
-        settings: Settings<'a>,
-    ) -> Result<Saturated<'a>, Diagnostic> {
-        match foreign_target(module) {
-            Some(fault) => Err(module.source().diagnose(fault)),
-            None => Saturated::new(module, function, settings).map_err(|fault| diagnose(module, function, fault)),
-        }
+        Saturated::diagnosed(prepared, Settings { trace: true, watch, ..self.settings() })
     }
 
     fn settings(&self) -> Settings<'_> {
@@ -248,13 +244,17 @@ impl Compiler {
 
     /// The fault names what is not supported.
     fn function(&self, module: &Module, function: &Function, number: usize) -> Result<(Code, CompiledFunction), Fault> {
-        let saturated = Saturated::new(module, function, self.settings())?;
+        let prepared = prepare(module, function, self.processor)?;
+        let saturated = Saturated::new(prepared.module(), prepared.function(), self.settings())?;
         let plan = saturated.lifted.extract()?;
         let listing = saturated.listing(&plan)?;
         let (name, statistics) = (function.name().to_owned(), saturated.statistics);
         let (cost, vgprs) = (self.cost(&listing), listing.registers(File::Vector));
         log::debug!("@{name}: cost {cost}, {vgprs} VGPRs, {statistics:?}");
         let refinements = if self.refinements { saturated.lifted.refinements(&plan) } else { Vec::new() };
+        let in_original =
+            |Refinement { site: (id, step), program }| Some(Refinement { site: (prepared.origin(id)?, step), program });
+        let refinements = refinements.into_iter().filter_map(in_original).collect();
         let summary = CompiledFunction { name, cost, vgprs, statistics, refinements };
         let text = codegen::Assembly { number, listing: &listing }.to_string();
         Ok((Code { text, usage: listing.usage() }, summary))
@@ -276,6 +276,11 @@ impl<'a> Saturated<'a> {
     fn new(module: &'a Module, function: &'a Function, settings: Settings<'a>) -> Result<Self, Fault> {
         let mut lifted = Lifted::new(module, function, settings)?;
         Ok(Self { statistics: lifted.saturate(), lifted, module, function, processor: settings.processor })
+    }
+
+    fn diagnosed(prepared: &'a Draft, settings: Settings<'a>) -> Result<Self, Diagnostic> {
+        let (module, function) = (prepared.module(), prepared.function());
+        Self::new(module, function, settings).map_err(|fault| diagnose(module, function, fault))
     }
 
     /// Chooses the cheapest legal instructions.

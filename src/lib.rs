@@ -26,8 +26,8 @@
 //!
 //! The items at the top level are all that everyday use needs. The modules are the stages, and each imports only from
 //! those before it: [`source`], [`ops`], [`term`], [`ir`], [`target`], [`intrinsics`], [`facts`], [`rules`],
-//! [`saturate`], [`codegen`], [`object`], [`report`]. [`verify`] uses none after [`intrinsics`]. [`fuzz`] tests them
-//! all.
+//! [`prepare`], [`saturate`], [`codegen`], [`object`], [`report`]. [`verify`] uses none after [`intrinsics`]. [`fuzz`]
+//! tests them all.
 
 pub mod codegen;
 mod compiler;
@@ -37,6 +37,7 @@ pub mod intrinsics;
 pub mod ir;
 pub mod object;
 pub mod ops;
+pub mod prepare;
 pub mod report;
 pub mod rules;
 pub mod saturate;

@@ -43,13 +43,14 @@ impl Options {
         if printed > 1 {
             return Err("only one of --dot and --egraph-json can go to standard output; give the other a file".into());
         }
+        let prepared = compiler.prepare(&module, function)?;
         for (path, export) in exports {
             if let Some(path) = path {
-                files::write(path, &export(&compiler.saturate(&module, function)?.lifted))?;
+                files::write(path, &export(&compiler.saturate(&prepared)?.lifted))?;
             }
         }
         if printed == 0 {
-            files::print(&Explanation::new(&compiler, &module, function, watched)?.to_string())?;
+            files::print(&Explanation::new(&compiler, &prepared, watched)?.to_string())?;
         }
         Ok(ExitCode::SUCCESS)
     }

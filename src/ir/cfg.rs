@@ -82,6 +82,11 @@ impl Cfg {
         self.immediate_dominators[block.index()]
     }
 
+    /// The positions of a block and of all that it dominates, in a preorder of the dominator tree.
+    pub fn dominated(&self, block: BlockId) -> Range<u32> {
+        self.subtrees[block.index()].clone()
+    }
+
     /// Whether every path from the entry to `block` meets `dominator`, in constant time.
     ///
     /// A block dominates itself, and every block dominates an unreachable one.

@@ -119,7 +119,8 @@ impl Function {
 
     /// The text of an operand of one of its instructions, without the type before it.
     pub fn operand_span(&self, instruction: &Instruction, operand: usize) -> Span {
-        self.operand_spans[instruction.first_operand as usize + operand]
+        // An edited function has none.
+        self.operand_spans.get(instruction.first_operand as usize + operand).copied().unwrap_or(instruction.span)
     }
 }
 

@@ -51,6 +51,11 @@ impl Instruction {
         self.call().map_or(&[], |call| &self.operands[1..=call.argument_attributes.len()])
     }
 
+    /// Which operand of a load, store or atomic operation is the address.
+    pub fn pointer_operand(&self) -> Option<usize> {
+        self.op.access().map(|_| usize::from(matches!(self.op, Op::Store(_))))
+    }
+
     /// Each value of a phi with the block that it comes from.
     pub fn incoming(&self) -> impl Iterator<Item = (Value, BlockId)> {
         self.operands.iter().copied().zip(self.labels.iter().copied())

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::table::Table;
 use super::{Type, TypeId, Types, limits};
 
 /// The layout of a module that states none.
@@ -152,7 +153,7 @@ impl DataLayout {
         &self,
         types: &Types,
         ty: TypeId,
-        known: &[Option<Layout>],
+        known: &Table<Option<Layout>>,
     ) -> Result<Option<Layout>, TooLarge> {
         let bits = self.bit_width(types, ty).unwrap_or(0);
         let bytes = u64::from(bits.div_ceil(8));

@@ -29,6 +29,7 @@
 mod attribute;
 mod cfg;
 mod check;
+mod edit;
 mod function;
 mod global;
 mod instruction;
@@ -42,11 +43,14 @@ mod module;
 mod offset;
 mod parse;
 mod references;
+mod table;
 mod types;
 mod value;
 
 pub use attribute::{Attribute, Attributes, IntRange};
 pub use cfg::Cfg;
+pub use edit::Draft;
+pub(crate) use edit::{Editor, Outcome};
 pub use function::{Block, BlockId, CallingConvention, Function, Parameter};
 pub use global::{Alias, ComdatKind, Global, GlobalId, Linkage, Symbol, UnnamedAddr, Variable, Visibility};
 pub use instruction::{

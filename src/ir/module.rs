@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::ops::Index;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 
+use super::table::Table;
 use super::{
     Alias, ComdatKind, Constant, ConstantId, ConstantKind, DataLayout, Function, Global, GlobalId, Instruction,
     IntRange, Layout, Metadata, MetadataId, References, Type, TypeId, Types, Value, Variable, check, parse,
@@ -14,23 +15,25 @@ use crate::ops::Bits;
 use crate::source::{Diagnostic, Source, Span};
 
 /// A checked module and its text. Index it with a [`TypeId`], a [`ConstantId`] or a [`MetadataId`].
+///
+/// Clones share their tables, so making one takes constant time.
 #[derive(Clone, Debug)]
 pub struct Module {
-    pub(super) source: Source,
+    pub(super) source: Arc<Source>,
     pub(super) triple: Option<(Box<str>, Span)>,
-    pub(super) data_layout: DataLayout,
-    pub(super) assembly: Vec<Box<str>>,
+    pub(super) data_layout: Arc<DataLayout>,
+    pub(super) assembly: Table<Box<str>>,
     pub(super) types: Types,
-    pub(super) layouts: Vec<Option<Layout>>,
-    pub(super) constants: Vec<Constant>,
-    pub(super) metadata: Vec<Metadata>,
-    pub(super) named_metadata: HashMap<Box<str>, Vec<MetadataId>>,
-    pub(super) comdats: HashMap<Box<str>, ComdatKind>,
-    pub(super) globals: Vec<Slot>,
-    pub(super) functions: Vec<Function>,
-    pub(super) variables: Vec<Variable>,
-    pub(super) aliases: Vec<Alias>,
-    references: OnceLock<References>,
+    pub(super) layouts: Table<Option<Layout>>,
+    pub(super) constants: Table<Constant>,
+    pub(super) metadata: Table<Metadata>,
+    pub(super) named_metadata: Arc<HashMap<Box<str>, Vec<MetadataId>>>,
+    pub(super) comdats: Arc<HashMap<Box<str>, ComdatKind>>,
+    pub(super) globals: Table<Slot>,
+    pub(super) functions: Table<Function>,
+    pub(super) variables: Table<Variable>,
+    pub(super) aliases: Table<Alias>,
+    references: Arc<OnceLock<References>>,
 }
 
 /// Where a module keeps a global.
@@ -45,7 +48,7 @@ impl Module {
     /// Reads and checks a module.
     pub fn parse(source: Source) -> Result<Self, Diagnostic> {
         let module = match parse::parse(source.text()) {
-            Ok(module) => Self { source, ..module },
+            Ok(module) => Self { source: Arc::new(source), ..module },
             Err(fault) => return Err(source.diagnose(fault)),
         };
         check::check(&module).map_err(|fault| module.source.diagnose(fault))?;
@@ -54,21 +57,21 @@ impl Module {
 
     pub(super) fn empty() -> Self {
         Self {
-            source: Source::new("", ""),
+            source: Arc::new(Source::new("", "")),
             triple: None,
-            data_layout: DataLayout::default(),
-            assembly: Vec::new(),
+            data_layout: Arc::default(),
+            assembly: Table::default(),
             types: Types::default(),
-            layouts: Vec::new(),
-            constants: Vec::new(),
-            metadata: Vec::new(),
-            named_metadata: HashMap::new(),
-            comdats: HashMap::new(),
-            globals: Vec::new(),
-            functions: Vec::new(),
-            variables: Vec::new(),
-            aliases: Vec::new(),
-            references: OnceLock::new(),
+            layouts: Table::default(),
+            constants: Table::default(),
+            metadata: Table::default(),
+            named_metadata: Arc::default(),
+            comdats: Arc::default(),
+            globals: Table::default(),
+            functions: Table::default(),
+            variables: Table::default(),
+            aliases: Table::default(),
+            references: Arc::default(),
         }
     }
 
@@ -99,7 +102,7 @@ impl Module {
 
     /// The lines of `module asm`.
     pub fn assembly(&self) -> &[Box<str>] {
-        &self.assembly
+        self.assembly.shared()
     }
 
     /// The types.
@@ -109,17 +112,17 @@ impl Module {
 
     /// Definitions and declarations in the order of the text, then intrinsics that are called but not declared.
     pub fn functions(&self) -> &[Function] {
-        &self.functions
+        self.functions.shared()
     }
 
     /// The functions that have a body.
     pub fn definitions(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().filter(|function| !function.is_declaration())
+        self.functions().iter().filter(|function| !function.is_declaration())
     }
 
     /// Searches for the function of this name, without `@`.
     pub fn function(&self, name: &str) -> Option<&Function> {
-        self.functions.iter().find(|function| function.name() == name)
+        self.functions().iter().find(|function| function.name() == name)
     }
 
     /// The function of this name that has a body. The error suggests a near name.
@@ -131,17 +134,17 @@ impl Module {
 
     /// The global variables.
     pub fn variables(&self) -> &[Variable] {
-        &self.variables
+        self.variables.shared()
     }
 
     /// The aliases and ifuncs.
     pub fn aliases(&self) -> &[Alias] {
-        &self.aliases
+        self.aliases.shared()
     }
 
     /// Every function, variable and alias.
     pub fn global_ids(&self) -> impl ExactSizeIterator<Item = GlobalId> + use<> {
-        (0..self.globals.len()).map(GlobalId::new)
+        (0..self.globals.shared().len()).map(GlobalId::new)
     }
 
     /// Which globals each global names. The first call reads the whole module.
@@ -190,6 +193,12 @@ impl Module {
             Value::Instruction(id) => function[id].ty,
             Value::Constant(id) => self[id].ty,
         }
+    }
+
+    /// The type that a load, store or atomic operation reads or writes.
+    pub fn accessed_type(&self, function: &Function, instruction: &Instruction) -> Option<TypeId> {
+        let value = instruction.operands.get(1 - instruction.pointer_operand()?);
+        Some(value.map_or(instruction.ty, |&value| self.type_of(function, value)))
     }
 
     /// Whether a constant is `undef` or `poison` as a whole.

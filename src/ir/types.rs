@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::ops::Index;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
 use super::macros::{id, keywords};
+use super::table::Table;
 
 id! {
     /// A type of one module. Equal types have equal ids.
@@ -152,13 +154,15 @@ pub struct Signature {
 /// The types of a module. Index it with a [`TypeId`].
 #[derive(Clone, Debug)]
 pub struct Types {
-    list: Vec<Type>,
-    ids: HashMap<Type, TypeId>,
+    list: Table<Type>,
+    ids: Arc<HashMap<Type, TypeId>>,
+    /// The ids of the types that were added while `ids` was shared.
+    own_ids: HashMap<Type, TypeId>,
 }
 
 impl Default for Types {
     fn default() -> Self {
-        let mut types = Self { list: Vec::new(), ids: HashMap::new() };
+        let mut types = Self { list: Table::default(), ids: Arc::default(), own_ids: HashMap::new() };
         for ty in PREDEFINED {
             types.intern(ty);
         }
@@ -176,16 +180,17 @@ impl Index<TypeId> for Types {
 
 impl Types {
     pub(super) fn intern(&mut self, ty: Type) -> TypeId {
-        *self.ids.entry(ty).or_insert_with_key(|ty| {
-            self.list.push(ty.clone());
-            TypeId::new(self.list.len() - 1)
-        })
+        if let Some(&id) = self.ids.get(&ty).or_else(|| self.own_ids.get(&ty)) {
+            return id;
+        }
+        let id = TypeId::new(self.list.push(ty.clone()));
+        Arc::get_mut(&mut self.ids).unwrap_or(&mut self.own_ids).insert(ty, id);
+        id
     }
 
     /// Adds a struct that is equal to no other, whatever body it gets.
     pub(super) fn add_opaque(&mut self, name: &str) -> TypeId {
-        self.list.push(Type::Opaque(name.into()));
-        TypeId::new(self.list.len() - 1)
+        TypeId::new(self.list.push(Type::Opaque(name.into())))
     }
 
     pub(super) fn set_body(&mut self, ty: TypeId, body: Type) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crate::Compiler;
-use crate::ir::{Function, InstId, Module};
+use crate::ir::{Draft, Function, InstId, Module};
 use crate::rules::Rule;
 use crate::saturate::{Account, Decision, Miss, Statistics};
 use crate::source::Diagnostic;
@@ -38,13 +38,9 @@ pub struct Explanation<'a> {
 
 impl<'a> Explanation<'a> {
     /// Compiles a function with tracing. With `watched`, also says why that rule did or did not fire.
-    pub fn new(
-        compiler: &'a Compiler,
-        module: &'a Module,
-        function: &'a Function,
-        watched: Option<&'a Rule>,
-    ) -> Result<Self, Diagnostic> {
-        let saturated = compiler.saturate_traced(module, function, watched)?;
+    pub fn new(compiler: &'a Compiler, prepared: &'a Draft, watched: Option<&'a Rule>) -> Result<Self, Diagnostic> {
+        let (module, function) = (prepared.module(), prepared.function());
+        let saturated = compiler.saturate_traced(prepared, watched)?;
         let account = saturated.account(true)?;
         let listing = saturated.generate(&account.plan)?;
         let mut unshown: Vec<Option<Decision>> = account.decisions.iter().cloned().map(Some).collect();
@@ -54,8 +50,9 @@ impl<'a> Explanation<'a> {
             Line { text, decision: value.map(|value| unshown[value].take().unwrap_or_else(|| again(value))) }
         };
         let lines = listing.lines().map(line).collect();
-        let places = function.instructions.iter().map(|instruction| instruction.span.fault("")).collect();
-        let line_numbers = module.source().diagnose_all(places).into_iter().map(|place| place.line).collect();
+        let line_starts: Vec<usize> = module.source().text().match_indices('\n').map(|(at, _)| at + 1).collect();
+        let line_of = |start: u32| 1 + line_starts.partition_point(|&line| line <= start as usize);
+        let line_numbers = function.instructions.iter().map(|instruction| line_of(instruction.span.start)).collect();
         let (cost, statistics) = (compiler.cost(&listing), saturated.statistics);
         Ok(Self { lines, cost, statistics, account, watched, module, function, line_numbers })
     }

@@ -42,9 +42,11 @@ impl<'a> Stats<'a> {
         let functions: Vec<_> =
             modules.iter().flat_map(|module| module.definitions().map(move |function| (module, function))).collect();
         let trace = |&(module, function): &(&'a Module, &'a Function)| {
-            let saturated = compiler.saturate_traced(module, function, None)?;
+            let prepared = compiler.prepare(module, function)?;
+            let saturated = compiler.saturate_traced(&prepared, None)?;
             let account = saturated.account(false)?;
-            Ok(((module, function, compiler.cost(&saturated.generate(&account.plan)?)), account.work))
+            let work: Vec<_> = account.work.iter().map(|(&name, &work)| (name.to_owned(), work)).collect();
+            Ok(((module, function, compiler.cost(&saturated.generate(&account.plan)?)), work))
         };
         let blank = |rule| RuleStats { rule, work: RuleWork::default(), chosen: 0, fired_in: Vec::new() };
         let mut stats =
@@ -54,7 +56,7 @@ impl<'a> Stats<'a> {
         for traced in functions.par_iter().map(trace).collect::<Vec<_>>() {
             let Ok((function, work)) = traced.map_err(|diagnostic| stats.skipped.push(diagnostic)) else { continue };
             for (name, (work, chosen)) in work {
-                let row = &mut stats.rules[rows[name]];
+                let row = &mut stats.rules[rows[name.as_str()]];
                 row.work.matches += work.matches;
                 row.work.nodes += work.nodes;
                 row.work.time += work.time;

@@ -9,10 +9,9 @@ const CASES: &[(&str, &str)] = &[
         "3:3: cannot compile `@f`: a call of `@g`",
     ),
     ("define void @f(ptr %g) {\n  call void %g()\n  ret void\n}", "2:3: cannot compile `@f`: an indirect call"),
-    ("define void @f() {\n  %p = alloca i32, addrspace(5)\n  ret void\n}", "2:3: cannot compile `@f`: `alloca`"),
     (
-        "define void @f(i1 %c) {\n  br i1 %c, label %a, label %b\na:\n  br label %b\nb:\n  br label %a\n}",
-        "4:3: cannot compile `@f`: a loop with more than one entry",
+        "define ptr addrspace(5) @f() {\n  %p = alloca i32, addrspace(5)\n  ret ptr addrspace(5) %p\n}",
+        "2:3: cannot compile `@f`: `alloca`",
     ),
     (
         "define void @f(<31 x i32> %a,\n  i32 %b) { ret void }",

@@ -111,7 +111,8 @@ fn explaining_reaches_the_code_that_compiling_does() {
         for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
             let compiler = compiler().level(level);
             for function in module.definitions() {
-                let explanation = Explanation::new(&compiler, &module, function, None).unwrap();
+                let prepared = compiler.prepare(&module, function).unwrap();
+                let explanation = Explanation::new(&compiler, &prepared, None).unwrap();
                 let explained: Vec<&str> = explanation.lines.iter().map(|line| line.text.trim_start()).collect();
                 let compiled = compiler.compile_one(&module, function).unwrap();
                 assert_eq!(explained, instructions(&compiled.assembly).collect::<Vec<_>>(), "{}", path.display());
@@ -123,7 +124,8 @@ fn explaining_reaches_the_code_that_compiling_does() {
 #[test]
 fn an_explanation_has_the_chain_and_the_losers() {
     let (compiler, module) = (compiler(), module(TIMES_NINE));
-    let text = Explanation::new(&compiler, &module, &module.functions()[0], None).unwrap().to_string();
+    let prepared = compiler.prepare(&module, &module.functions()[0]).unwrap();
+    let text = Explanation::new(&compiler, &prepared, None).unwrap().to_string();
     for expected in [
         "v_lshl_add_u32 v0, v0, 3, v0\n    from  line 2: %r = mul i32 %a, 9\n",
         "by    mul-one-above-power-of-two > v_lshl_add_u32\n",
@@ -146,7 +148,8 @@ fn each_reason_for_not_firing_is_told_apart() {
     ] {
         let module = module(&TIMES_NINE.replace("mul i32 %a, 9", body));
         let rule = compiler.rule_set().named(rule).unwrap();
-        let explanation = Explanation::new(&compiler, &module, &module.functions()[0], Some(rule)).unwrap();
+        let prepared = compiler.prepare(&module, &module.functions()[0]).unwrap();
+        let explanation = Explanation::new(&compiler, &prepared, Some(rule)).unwrap();
         let misses: Vec<&Miss> = explanation.account.misses.iter().map(|(_, miss)| miss).collect();
         assert_eq!(misses, [&expected], "{}", rule.name);
     }
@@ -155,7 +158,8 @@ fn each_reason_for_not_firing_is_told_apart() {
 #[test]
 fn the_exported_graph_is_closed_and_has_its_root() {
     let (compiler, module) = (compiler(), module(TIMES_NINE));
-    let saturated = compiler.saturate(&module, &module.functions()[0]).unwrap();
+    let prepared = compiler.prepare(&module, &module.functions()[0]).unwrap();
+    let saturated = compiler.saturate(&prepared).unwrap();
     let graph: egraph_serialize::EGraph = serde_json::from_str(&report::egraph_json(&saturated.lifted)).unwrap();
     assert!(graph.nodes.values().flat_map(|node| &node.children).all(|child| graph.nodes.contains_key(child)));
     let at_root: Vec<&str> = graph[&graph.root_eclasses[0]].nodes.iter().map(|node| graph[node].op.as_str()).collect();

@@ -3,7 +3,7 @@
 use super::{Result, operands, require};
 use crate::ir::{BlockId, Cfg, Function, InstId, Instruction, Module, Op, Value};
 
-pub(super) fn check(module: &Module, function: &Function) -> Result {
+pub(in crate::ir) fn check(module: &Module, function: &Function) -> Result {
     let cfg = Cfg::new(function);
     if let Some(&source) = cfg.predecessors(BlockId::ENTRY).first() {
         return Err(function.terminator(source).span.fault("nothing may branch to the entry block"));

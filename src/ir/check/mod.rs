@@ -2,7 +2,7 @@
 
 mod annotations;
 mod calls;
-mod flow;
+pub(super) mod flow;
 mod symbols;
 
 use super::{Function, Instruction, Module, Op};

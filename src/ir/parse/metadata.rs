@@ -1,8 +1,11 @@
 //! The grammar of metadata and debug records.
 
+use std::sync::Arc;
+
 use super::cursor::unknown;
 use super::lexer::{Token, unescape};
 use super::{Parser, Result};
+use crate::ir::table::Table;
 use crate::ir::{Attachments, Metadata, MetadataId, Value};
 
 const SPECIALIZED_NODES: &[&str] = &[
@@ -43,9 +46,8 @@ const SPECIALIZED_NODES: &[&str] = &[
 /// A kind of attachment and its node.
 pub(super) type Attachment = (Box<str>, MetadataId);
 
-fn add(table: &mut Vec<Metadata>, metadata: Metadata) -> MetadataId {
-    table.push(metadata);
-    MetadataId::new(table.len() - 1)
+fn add(table: &mut Table<Metadata>, metadata: Metadata) -> MetadataId {
+    MetadataId::new(table.push(metadata))
 }
 
 impl Parser<'_> {
@@ -56,7 +58,7 @@ impl Parser<'_> {
         self.expect(Token::Bang)?;
         self.expect(Token::OpenBrace)?;
         let nodes = self.list(Token::CloseBrace, Self::node)?;
-        self.module.named_metadata.entry(name).or_default().extend(nodes);
+        Arc::make_mut(&mut self.module.named_metadata).entry(name).or_default().extend(nodes);
         Ok(())
     }
 

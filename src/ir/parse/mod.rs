@@ -18,6 +18,8 @@ mod resolve;
 mod types;
 mod typing;
 
+use std::sync::Arc;
+
 use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use logos::{Lexer, Logos};
 
@@ -165,7 +167,7 @@ impl<'s> Parser<'s> {
             self.module.triple = (!text.is_empty()).then_some((text, span));
         } else if !text.is_empty() {
             let malformed = |part: &str| span.fault(format!("malformed data layout at `{}`", part.escape_debug()));
-            self.module.data_layout = DataLayout::parse(&text).map_err(malformed)?;
+            self.module.data_layout = Arc::new(DataLayout::parse(&text).map_err(malformed)?);
         }
         Ok(())
     }
@@ -176,7 +178,7 @@ impl<'s> Parser<'s> {
         self.expect(Token::Equals)?;
         self.expect_word("comdat")?;
         let kind = self.expect_keyword("a selection kind such as `any`", ComdatKind::from_name)?;
-        match self.module.comdats.insert(name.boxed(), kind) {
+        match Arc::make_mut(&mut self.module.comdats).insert(name.boxed(), kind) {
             None => Ok(()),
             Some(_) => Err(span.fault(format!("comdat `${name}` is defined twice"))),
         }

@@ -95,7 +95,7 @@ impl Parser<'_> {
         self.module.globals = self.slots.iter().flatten().copied().collect();
 
         let mut progress = vec![Progress::Waiting; self.module.types.ids().len()];
-        self.module.layouts = vec![None; progress.len()];
+        self.module.layouts = progress.iter().map(|_| None).collect();
         for ty in self.module.types.ids() {
             self.lay_out(ty, 0, &mut progress)?;
         }
@@ -184,7 +184,7 @@ impl Parser<'_> {
             }
         }
         let mut missing: HashSet<_> = blocks.iter().map(|(function, name, _)| (*function, &**name)).collect();
-        for function in &module.functions {
+        for function in module.functions() {
             for block in &function.blocks {
                 missing.remove(&(function.symbol.id, &*block.name));
             }
@@ -200,7 +200,8 @@ impl Parser<'_> {
 
     fn fill_in_alignments(&mut self) {
         let mut functions = take(&mut self.module.functions);
-        for function in &mut functions {
+        for at in 0..functions.len() {
+            let function = &mut functions[at];
             for id in function.instruction_ids() {
                 let layout = |ty| self.module.layout(ty).expect("what is in memory was checked to have a size");
                 let operand = |at: usize| layout(self.module.type_of(function, function[id].operands[at]));

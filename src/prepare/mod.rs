@@ -1,0 +1,79 @@
+//! Rewriting a function's IR into the smaller language that lifting reads.
+//!
+//! These are the changes that an e-graph of values cannot make, as they move values between memory and registers or
+//! change the blocks. No pass chooses among ways to compute a value. After [`prepare`]:
+//!
+//! - No operand is a constant expression, or holds one or a global's address as a member.
+//! - An access uses a flat pointer only if its address space is not known.
+//! - There are no `memcpy`, `memmove`, `memset`, lifetime or invariant markers, and no access of a struct or array.
+//! - The allocas that remain escape, are volatile, or are too large to index in registers.
+//! - Each `atomicrmw` is [native](Processor::native_atomic), each `cmpxchg` has 32 or 64 bits, nothing private is
+//!   atomic, and no flat atomic of 64 bits can meet a private address.
+//! - Every block is reachable, every loop has one entry, no branch is on a constant, and nothing is dead.
+
+mod aggregates;
+mod atomics;
+mod blocks;
+mod build;
+mod constants;
+mod dead;
+mod expressions;
+mod forward;
+mod loops;
+mod promote;
+mod spaces;
+mod transfers;
+
+use crate::ir::{Draft, Function, Instruction, Module, Op};
+use crate::source::Fault;
+use crate::target::Processor;
+
+/// How deep pointers to allocas may be kept in other allocas, with all of them promoted.
+const PROMOTION_ROUNDS: usize = 6;
+
+/// Rewrites a definition. One that needs nothing is only read. The fault names what is not supported.
+pub fn prepare<'m>(module: &'m Module, function: &'m Function, processor: &Processor) -> Result<Draft<'m>, Fault> {
+    let mut ends = function.block_ids().map(|block| function.terminator(block));
+    if let Some(end) = ends.find(|end| !matches!(end.op, Op::Ret | Op::Br | Op::CondBr | Op::Switch | Op::Unreachable))
+    {
+        return Err(end.span.fault(format!("`{}`", end.op.name())));
+    }
+    let mut draft = Draft::new(module, function);
+    expressions::expand(&mut draft);
+    simplify(&mut draft, processor);
+    if draft.function().instructions.iter().any(|instruction| touches_memory(draft.module(), instruction)) {
+        prepare_memory(&mut draft, processor)?;
+    }
+    loops::make_reducible(&mut draft);
+    Ok(draft)
+}
+
+fn touches_memory(module: &Module, instruction: &Instruction) -> bool {
+    instruction.op.access().is_some() || transfers::is_transfer(module, instruction)
+}
+
+fn prepare_memory(draft: &mut Draft, processor: &Processor) -> Result<(), Fault> {
+    let mut changed = transfers::expand(draft) | aggregates::split(draft)?;
+    for round in 0.. {
+        if spaces::infer(draft) {
+            dead::remove(draft);
+        }
+        changed |= atomics::make_private_plain(draft);
+        if round == PROMOTION_ROUNDS || !promote::promote(draft, processor) {
+            break;
+        }
+        simplify(draft, processor);
+    }
+    changed |= atomics::expand(draft, processor)?;
+    if forward::forward_loads(draft) || changed {
+        simplify(draft, processor);
+    }
+    Ok(())
+}
+
+fn simplify(draft: &mut Draft, processor: &Processor) {
+    constants::fold(draft, processor);
+    blocks::avoid_unreachable(draft);
+    blocks::join_chains(draft);
+    dead::remove(draft);
+}
