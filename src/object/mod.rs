@@ -81,7 +81,7 @@ impl Object<'_> {
     /// Writes the file.
     pub fn write(&self) -> Written {
         let mut left_out = HashMap::new();
-        let mut sections = Sections::new(self.module);
+        let mut sections = Sections::new();
         let mut definitions = HashMap::new();
         let resources = Resources::of_kernels(self);
         for id in self.defined() {

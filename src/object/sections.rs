@@ -2,11 +2,11 @@
 
 use std::fmt::{self, Formatter};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::data::Image;
 use super::unsupported;
-use crate::ir::{ComdatKind, Function, GlobalId, Linkage, Module, Symbol, Variable};
+use crate::ir::{ComdatKind, Function, Linkage, Module, Symbol, Variable};
 use crate::source::Fault;
 use crate::target::symbol::Name;
 
@@ -30,13 +30,11 @@ pub struct Section {
     name: String,
     /// The name of its group, and whether the linker keeps only one group of that name.
     group: Option<(String, bool)>,
-    /// Whether the linker must keep it although nothing names it.
-    retained: bool,
 }
 
 impl Section {
     pub fn text() -> Self {
-        Self { name: ".text".to_owned(), group: None, retained: false }
+        Self { name: ".text".to_owned(), group: None }
     }
 
     pub fn read_only() -> Self {
@@ -47,16 +45,11 @@ impl Section {
 /// The sections of a file so far.
 pub struct Sections {
     kinds: HashMap<String, Kind>,
-    retained: HashSet<GlobalId>,
 }
 
 impl Sections {
-    pub fn new(module: &Module) -> Self {
-        let used = module.variables().iter().filter(|variable| &*variable.symbol.name == "llvm.used");
-        Self {
-            kinds: STANDARD.iter().map(|&(name, kind)| (name.to_owned(), kind)).collect(),
-            retained: used.flat_map(|list| module.references().from(list.symbol.id).all()).collect(),
-        }
+    pub fn new() -> Self {
+        Self { kinds: STANDARD.iter().map(|&(name, kind)| (name.to_owned(), kind)).collect() }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -94,10 +87,9 @@ impl Sections {
             Some((name, Some(ComdatKind::NoDeduplicate))) => Some((name.to_owned(), false)),
             Some(_) => return Err(unsupported(symbol.span, "a comdat other than `any` or `nodeduplicate`")),
         };
-        let retained = self.retained.contains(&symbol.id);
         let name = match symbol.section.as_deref().filter(|name| !name.is_empty()) {
             Some(name) => name.to_owned(),
-            None if group.is_some() || retained => format!("{usual}.{}", Name::of(module, symbol.id).0),
+            None if group.is_some() => format!("{usual}.{}", Name::of(module, symbol.id).0),
             None => usual.to_owned(),
         };
         let is_unwritable = |name: &str| name.contains(char::is_control) || name.contains(['"', '\\']);
@@ -116,11 +108,11 @@ impl Sections {
             _ => return Err(symbol.span.fault(format!("the section {name:?} is for another kind of contents"))),
         };
         self.kinds.insert(name.clone(), merged);
-        Ok(Section { name, group, retained })
+        Ok(Section { name, group })
     }
 
     pub fn enter(&self, f: &mut Formatter, section: &Section) -> fmt::Result {
-        let Section { name, group, retained } = section;
+        let Section { name, group } = section;
         if *section == Section::text() {
             return f.write_str("\t.text\n");
         }
@@ -131,13 +123,12 @@ impl Sections {
             Kind::Zeros => ("aw", "nobits"),
         };
         let quote = if STANDARD.iter().any(|(standard, _)| standard == name) { "" } else { "\"" };
-        let (grouped, kept) = (if group.is_some() { "G" } else { "" }, if *retained { "R" } else { "" });
-        write!(f, "\t.section\t{quote}{name}{quote},\"{flags}{grouped}{kept}\",@{contents}")?;
+        let grouped = if group.is_some() { "G" } else { "" };
+        write!(f, "\t.section\t{quote}{name}{quote},\"{flags}{grouped}\",@{contents}")?;
         if let Some((group, is_comdat)) = group {
             write!(f, ",\"{group}\"{}", if *is_comdat { ",comdat" } else { "" })?;
         }
-        // The assembler would take it for the section of this name that is not retained.
-        writeln!(f, "{}", if *retained { ",unique,1" } else { "" })
+        writeln!(f)
     }
 }
 
