@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::codegen::{self, Listing};
-use crate::ir::{Draft, Function, Global, GlobalId, Linkage, Module, Refinement};
+use crate::ir::{DataLayout, Draft, Function, Global, GlobalId, Linkage, Module, Refinement};
 use crate::object::{self, Code, Object, Written};
 use crate::prepare::prepare;
 use crate::rules::{Rule, RuleSet};
@@ -322,6 +322,9 @@ fn is_ours(function: &Function) -> bool {
 }
 
 fn foreign_target(module: &Module) -> Option<Fault> {
+    if module.triple().is_none() && *module.data_layout() != DataLayout::default() {
+        return Some(Span::default().fault("this module has no `target triple`, and its data layout is not AMDGPU's"));
+    }
     let triple = module.triple().filter(|triple| !matches!(triple.split('-').next(), Some("amdgcn" | "")))?;
     Some(module.triple_span()?.fault(format!("this module is for {triple:?}, not for \"amdgcn-amd-amdhsa\"")))
 }

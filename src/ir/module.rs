@@ -95,7 +95,7 @@ impl Module {
         self.triple.as_ref().map(|&(_, span)| span)
     }
 
-    /// The `target datalayout`, or AMDGPU's if none is stated.
+    /// The `target datalayout`. It is AMDGPU's if none is stated, and whatever is stated if the triple is `amdgcn`.
     pub fn data_layout(&self) -> &DataLayout {
         &self.data_layout
     }

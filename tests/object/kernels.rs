@@ -1,7 +1,7 @@
 //! Descriptors, metadata and register limits, held against `llc`.
 
 use wavesat::target::Register;
-use wavesat::target::kernel::{Input, Inputs, Limits};
+use wavesat::target::kernel::{Arguments, Input, Inputs, Limits};
 
 use super::*;
 
@@ -155,4 +155,14 @@ fn a_limit_on_waves_pads_the_descriptor() {
     let assembly = write(&module(KERNELS), |_| Some(Usage::default())).assembly;
     let claimed = number_after(assembly.split_once(".amdhsa_kernel bounded").unwrap().1, "next_free_vgpr ");
     assert_eq!([claimed - 1, claimed].map(|vgprs| processor().occupancy(vgprs, 0)), [6, 5]);
+}
+
+#[test]
+fn the_layout_is_the_targets_whatever_the_module_states() {
+    let text =
+        "target datalayout = \"A5\"\ndefine amdgpu_kernel void @k(ptr addrspace(3) %a, i8 %b, i64 %c) { ret void }";
+    let with_triple = module(&format!("target triple = \"amdgcn-amd-amdhsa\"\n{text}"));
+    assert_eq!(Arguments::of(&with_triple, &with_triple.functions()[0]).offsets, [0, 4, 8]);
+    let error = wavesat::Compiler::new("gfx900").unwrap().compile(&module(text)).unwrap_err();
+    assert!(error.to_string().contains("its data layout is not AMDGPU's"), "{error}");
 }

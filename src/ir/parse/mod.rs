@@ -116,6 +116,10 @@ impl<'s> Parser<'s> {
                 self.expect(Token::Equals)?;
                 self.bytes()?;
             } else {
+                // As in `llc`, the target has the last word: the ABI and the hardware know only one layout.
+                if self.module.triple().is_some_and(|triple| triple.starts_with("amdgcn")) {
+                    self.module.data_layout = Arc::default();
+                }
                 return Ok(());
             }
         }
