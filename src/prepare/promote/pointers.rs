@@ -129,6 +129,8 @@ fn trace(module: &Module, function: &Function, allocas: &[Alloca]) -> Vec<Pointe
         let operands = &function[id].operands[..];
         let sources = match function[id].op {
             Op::GetElementPtr(_) | Op::Cast(CastOp::Bitcast) => &operands[..1],
+            // A flat pointer that is only compared, as in a loop over a range, need not keep the alloca in memory.
+            Op::Cast(CastOp::AddrSpaceCast) if function[id].ty == TypeId::PTR => operands,
             Op::Select => &operands[1..],
             Op::Phi => operands,
             _ if allocas.binary_search_by_key(&id, |alloca| alloca.id).is_ok() => continue,
