@@ -65,7 +65,7 @@ impl<'a> Ablation<'a> {
             let without = compiler.clone().rules(rules);
             let change = |&at: &usize| {
                 let (module, function, before) = stats.functions[at];
-                Some(i64::from(without.compile_one(module, function).ok()?.functions[0].cost) - i64::from(before))
+                Some(i64::from(without.compile_one(module, function).ok()?.functions.first()?.cost) - i64::from(before))
             };
             let changes: Vec<i64> = functions.par_iter().filter_map(change).collect();
             Loss {
