@@ -14,7 +14,7 @@ use crate::prepare::prepare;
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
-use crate::target::{CostModel, File, IssueCycles, LocalMemory, Processor};
+use crate::target::{CostModel, IssueCycles, LocalMemory, Processor};
 use crate::verify::{Assembly, Verdict, Verifier};
 
 /// How hard to search for cheap code.
@@ -211,14 +211,17 @@ impl Compiler {
         };
         let version = foreign_target(module).map_or_else(|| object::version(module), Err);
         let version = version.map_err(|fault| failure(vec![fault], Compiled::default()))?;
-        let local_memory = &LocalMemory::of(module);
+        let local_memory = &Arc::new(LocalMemory::of(module));
         let definition = |&id: &GlobalId| match module.global(id) {
             Global::Function(function) if is_ours(function) => Some(function),
             _ => None,
         };
         let functions: Vec<&Function> = globals.iter().filter_map(definition).collect();
-        let results: Vec<_> =
-            functions.par_iter().enumerate().map(|(at, function)| self.function(module, function, at)).collect();
+        let results: Vec<_> = functions
+            .par_iter()
+            .enumerate()
+            .map(|(at, function)| self.function(module, function, local_memory, at))
+            .collect();
 
         let (mut code, mut summaries, mut faults) = (HashMap::new(), Vec::new(), HashMap::new());
         for (function, result) in functions.iter().zip(results) {
@@ -243,13 +246,19 @@ impl Compiler {
     }
 
     /// The fault names what is not supported.
-    fn function(&self, module: &Module, function: &Function, number: usize) -> Result<(Code, CompiledFunction), Fault> {
+    fn function(
+        &self,
+        module: &Module,
+        function: &Function,
+        local_memory: &Arc<LocalMemory>,
+        number: usize,
+    ) -> Result<(Code, CompiledFunction), Fault> {
         let prepared = prepare(module, function, self.processor)?;
-        let saturated = Saturated::new(prepared.module(), prepared.function(), self.settings())?;
+        let saturated = Saturated::new(prepared.module(), prepared.function(), local_memory.clone(), self.settings())?;
         let plan = saturated.lifted.extract()?;
         let listing = saturated.listing(&plan)?;
         let (name, statistics) = (function.name().to_owned(), saturated.statistics);
-        let (cost, vgprs) = (self.cost(&listing), listing.registers(File::Vector));
+        let (cost, vgprs) = (self.cost(&listing), listing.usage().vgprs);
         log::debug!("@{name}: cost {cost}, {vgprs} VGPRs, {statistics:?}");
         let refinements = if self.refinements { saturated.lifted.refinements(&plan) } else { Vec::new() };
         let in_original =
@@ -257,7 +266,7 @@ impl Compiler {
         let refinements = refinements.into_iter().filter_map(in_original).collect();
         let summary = CompiledFunction { name, cost, vgprs, statistics, refinements };
         let text = codegen::Assembly { number, listing: &listing }.to_string();
-        Ok((Code { text, usage: listing.usage() }, summary))
+        Ok((Code { text, usage: listing.usage().clone() }, summary))
     }
 }
 
@@ -273,14 +282,20 @@ pub struct Saturated<'a> {
 }
 
 impl<'a> Saturated<'a> {
-    fn new(module: &'a Module, function: &'a Function, settings: Settings<'a>) -> Result<Self, Fault> {
-        let mut lifted = Lifted::new(module, function, settings)?;
+    fn new(
+        module: &'a Module,
+        function: &'a Function,
+        local_memory: Arc<LocalMemory>,
+        settings: Settings<'a>,
+    ) -> Result<Self, Fault> {
+        let mut lifted = Lifted::new(module, function, local_memory, settings)?;
         Ok(Self { statistics: lifted.saturate(), lifted, module, function, processor: settings.processor })
     }
 
     fn diagnosed(prepared: &'a Draft, settings: Settings<'a>) -> Result<Self, Diagnostic> {
         let (module, function) = (prepared.module(), prepared.function());
-        Self::new(module, function, settings).map_err(|fault| diagnose(module, function, fault))
+        Self::new(module, function, Arc::new(LocalMemory::of(module)), settings)
+            .map_err(|fault| diagnose(module, function, fault))
     }
 
     /// Chooses the cheapest legal instructions.
@@ -299,7 +314,7 @@ impl<'a> Saturated<'a> {
     }
 
     fn listing(&self, plan: &Plan) -> Result<Listing, Fault> {
-        let listing = codegen::generate(&self.lifted.skeleton, plan, self.processor);
+        let listing = codegen::generate(self.module, &self.lifted.skeleton, plan, self.processor);
         listing.map_err(|shortage| self.function.symbol.span.fault(shortage.to_string()))
     }
 }

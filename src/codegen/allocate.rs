@@ -1,7 +1,7 @@
 //! Register allocation.
 //!
-//! The contract: each tuple gets consecutive, aligned registers that the function may clobber, a fixed tuple gets its
-//! own, and two units share a register only while they hold the same value or one of them is dead.
+//! The contract: each tuple gets consecutive, aligned registers that the budget offers, a fixed tuple gets its
+//! own, what lives across a call is in registers that callees preserve, and two units share a register only while they hold the same value or one of them is dead.
 //!
 //! Tuples joined by copies are first merged into groups, at the offsets that make the copies vanish. Each group then
 //! takes the place that a remaining copy suggests, or else the lowest that is free.
@@ -10,9 +10,9 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::Shortage;
+use super::budget::Budget;
 use super::code::{Action, Bank, Code, Tuple, Virtual};
-use super::liveness::{Timeline, timelines};
+use super::liveness::{Liveness, Timeline, timelines};
 use crate::target::{File, Register, abi};
 
 /// Merging stops at this many registers, unless a tuple is that wide already: wide groups are hard to place.
@@ -37,13 +37,24 @@ struct Allocator<'a> {
     homes: Vec<(usize, i32)>,
     /// The copies within a file, the most often run first.
     copies: Vec<[Virtual; 2]>,
-    /// What each VGPR and each SGPR holds.
-    files: [Vec<Timeline>; 2],
+    /// What each VGPR and each SGPR holds, then each slot for either.
+    files: [Vec<Timeline>; 4],
+    budget: &'a Budget,
+    calls: Timeline,
 }
 
-/// The first register of each tuple.
-pub fn allocate(code: &Code) -> Result<Vec<u16>, Shortage> {
-    let mut allocator = Allocator::new(code);
+/// The order in which groups get their registers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Priority {
+    /// That of their first uses, which is the best for single registers.
+    Earliest,
+    /// The widest first, which leaves fewer gaps that they do not fit.
+    Widest,
+}
+
+/// The first register or slot of each tuple. The error is the file that ran out.
+pub fn allocate(code: &Code, live: &Liveness, budget: &Budget, priority: Priority) -> Result<Vec<u16>, File> {
+    let mut allocator = Allocator::new(code, live, budget, priority);
     for at in 0..allocator.copies.len() {
         allocator.merge(allocator.copies[at]);
     }
@@ -61,6 +72,9 @@ pub fn allocate(code: &Code) -> Result<Vec<u16>, Shortage> {
     let mut order: Vec<(u32, usize)> =
         allocator.groups.iter().zip(0..).filter_map(|(group, at)| Some((start(group)?, at))).collect();
     order.sort_unstable();
+    if priority == Priority::Widest {
+        order.sort_by_key(|&(_, group)| Reverse(allocator.groups[group].timelines.len()));
+    }
     for (_, group) in order {
         allocator.place(group)?;
     }
@@ -72,8 +86,9 @@ pub fn allocate(code: &Code) -> Result<Vec<u16>, Shortage> {
 }
 
 impl<'a> Allocator<'a> {
-    fn new(code: &'a Code) -> Self {
-        let mut timelines = timelines(code).into_iter();
+    fn new(code: &'a Code, live: &Liveness, budget: &'a Budget, priority: Priority) -> Self {
+        let (timelines, calls) = timelines(code, live, priority == Priority::Earliest);
+        let mut timelines = timelines.into_iter();
         let group = |(tuple, at): (&Tuple, u32)| Group {
             bank: tuple.bank,
             timelines: timelines.by_ref().take(tuple.units.count.into()).collect(),
@@ -88,13 +103,15 @@ impl<'a> Allocator<'a> {
         blocks.sort_by_key(|block| Reverse(block.loop_depth));
         let copies = blocks.into_iter().flat_map(|block| &block.ops).filter(|op| matches!(op.action, Action::Copy));
         let copies = copies.filter_map(|op| Some([op.results[0], op.reads().next()?]));
-        let copies: Vec<_> = copies.filter(|&[to, from]| code.bank(to).file() == code.bank(from).file()).collect();
+        let copies: Vec<_> = copies
+            .filter(|&[to, from]| code.bank(to).file().is_some() && code.bank(to).file() == code.bank(from).file())
+            .collect();
         for (at, copy) in copies.iter().enumerate() {
             copy.iter().for_each(|side| groups[side.tuple as usize].copies.push(at as u32));
         }
-        let files =
-            [abi::VGPR_BUDGET, Register::VCC.numbers().end].map(|count| vec![Timeline::default(); count.into()]);
-        Self { code, homes: (0..groups.len()).map(|group| (group, 0)).collect(), groups, copies, files }
+        let files = [budget.ends[0].max(32), Register::VCC.numbers().end, 0, 0]
+            .map(|count| vec![Timeline::default(); count.into()]);
+        Self { code, homes: (0..groups.len()).map(|group| (group, 0)).collect(), groups, copies, files, budget, calls }
     }
 
     /// The group of a register, and its offset there.
@@ -152,7 +169,9 @@ impl<'a> Allocator<'a> {
         let (Some(file), Ok(first)) = (group.bank.file(), u16::try_from(first)) else { return false };
         let is_free = |(number, own): (u16, &Timeline)| {
             let register = self.files[file as usize].get(usize::from(number));
-            !abi::is_preserved(file, number) && register.is_some_and(|register| !register.conflicts(own))
+            (self.budget.offers(file, number) || group.bank == Bank::Mask && Register::VCC.numbers().contains(&number))
+                && register.is_some_and(|register| !register.conflicts(own))
+                && (abi::is_preserved(file, number) || !self.calls.conflicts(own))
         };
         let fits =
             i32::from(first) % group.alignment.0 == group.alignment.1 && (first..).zip(&group.timelines).all(is_free);
@@ -171,7 +190,15 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    fn place(&mut self, group: usize) -> Result<(), Shortage> {
+    fn place(&mut self, group: usize) -> Result<(), File> {
+        if let Bank::Slot(file) = self.groups[group].bank {
+            let (slots, own) = (&mut self.files[2 + file as usize], &self.groups[group].timelines[0]);
+            let free = slots.iter().position(|slot| !slot.conflicts(own)).unwrap_or(slots.len());
+            slots.resize(slots.len().max(free + 1), Timeline::default());
+            slots[free].absorb(own);
+            self.groups[group].first = Some(u16::try_from(free).map_err(|_| file)?);
+            return Ok(());
+        }
         for copy in std::mem::take(&mut self.groups[group].copies) {
             let [a, b] = self.copies[copy as usize];
             if if self.home(a).0 == group { self.follow(a, b) } else { self.follow(b, a) } {
@@ -181,7 +208,14 @@ impl<'a> Allocator<'a> {
         let bank = self.groups[group].bank;
         let file = bank.file().unwrap_or(File::Scalar);
         let preferred = (bank == Bank::Mask).then_some(Register::VCC.first.into());
-        let mut candidates = preferred.into_iter().chain(0..self.files[file as usize].len() as i32);
-        if candidates.any(|first| self.try_assign(group, first)) { Ok(()) } else { Err(Shortage::Registers(file)) }
+        let (budget, width) = (self.budget, self.groups[group].timelines.len() as u16);
+        let is_dear = |first: &u16| (*first..first + width).any(|number| budget.must_save(file, number));
+        let numbers = 0..budget.ends[file as usize];
+        let ordered = numbers.clone().filter(|first| !is_dear(first)).chain(numbers.filter(is_dear));
+        if preferred.into_iter().chain(ordered.map(i32::from)).any(|first| self.try_assign(group, first)) {
+            Ok(())
+        } else {
+            Err(file)
+        }
     }
 }

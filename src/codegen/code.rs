@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::target::{Encoding, File, Inline, Instruction, Isa, Modifiers, Part, Register};
+use crate::ir::GlobalId;
+use crate::saturate::{Access, Addressing};
+use crate::target::kernel::Input;
+use crate::target::ordering::Waits;
+use crate::target::{Encoding, Family, File, Inline, Instruction, Isa, Modifiers, Part, Register};
 
 /// Where a virtual register must end up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,8 +19,12 @@ pub enum Bank {
     Mask,
     /// These registers.
     Fixed(Register),
+    /// These registers, which are never allocated to anything else.
+    Reserved(Register),
     /// SCC, which is not allocated.
     Scc,
+    /// Where a register of a file is spilled: a word of the stack for a VGPR, and a lane of a VGPR for an SGPR.
+    Slot(File),
 }
 
 impl Bank {
@@ -25,9 +33,14 @@ impl Bank {
         match self {
             Self::Any(file) => Some(file),
             Self::Mask => Some(File::Scalar),
-            Self::Fixed(register) if register != Register::EXEC => Some(register.file),
-            Self::Fixed(_) | Self::Scc => None,
+            Self::Fixed(register) => Some(register.file),
+            Self::Reserved(_) | Self::Scc | Self::Slot(_) => None,
         }
+    }
+
+    /// The file whose values it holds, if it is allocated.
+    pub fn holds(self) -> Option<File> {
+        if let Self::Slot(file) = self { Some(file) } else { self.file() }
     }
 }
 
@@ -62,13 +75,19 @@ pub enum Argument<R> {
     Register(R),
     Inline(Inline),
     Literal(u32),
+    /// One word of the distance from the program counter to a global, or to its entry in the global offset table.
+    Distance {
+        global: GlobalId,
+        table: bool,
+        upper: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
-    /// Defines the arguments.
-    Enter,
-    /// Goes once registers are allocated, or becomes a move.
+    /// Defines its results with no instruction: the arguments, or what may hold anything.
+    Define,
+    /// Goes once registers are allocated, or becomes a move, a spill or a reload.
     Copy,
     /// With a `destination` that is not whole, the last operand is the register whose other bits are kept.
     Compute {
@@ -76,36 +95,58 @@ pub enum Action {
         encoding: Encoding,
         destination: Part,
     },
-    /// The operands are the address and, for a store, the data.
-    Memory {
-        instruction: &'static Instruction,
-        offset: i32,
-    },
-    /// The head of a loop, by the position of its block in the skeleton.
+    /// The operands are the parts of the address, then the data.
+    Memory(Access, Addressing),
+    /// Computes the address of a global, or with `true` that of its entry in the global offset table.
+    Locate(GlobalId, bool),
     Label(usize),
     Jump {
         instruction: &'static Instruction,
         label: usize,
     },
-    /// Waits until at most so many vector memory instructions are outstanding, or for everything.
-    Wait(Option<u32>),
+    /// The first operand is the address, and the others and the results are in their fixed registers.
+    Call(Option<GlobalId>),
+    /// Becomes a wait for all that these counters have outstanding, if there is any.
+    Drain(Waits),
+    /// Waits until `vmcnt` and `lgkmcnt` are at most so much. With neither it waits for everything.
+    Wait([Option<u8>; 2]),
     /// Passes so many wait states.
     Idle(u32),
     /// The operands are the results.
     Return,
+    /// Ends a kernel.
+    End,
 }
 
 impl Action {
     /// The instruction that is issued, if any.
     pub fn instruction(self) -> Option<&'static Instruction> {
-        match self {
-            Self::Compute { instruction, .. } | Self::Memory { instruction, .. } | Self::Jump { instruction, .. } => {
-                Some(instruction)
+        let name = match self {
+            Self::Compute { instruction, .. }
+            | Self::Memory(Access { instruction, .. }, _)
+            | Self::Jump { instruction, .. } => {
+                return Some(instruction);
             }
-            Self::Wait(_) => Some(Isa::get().required("s_waitcnt")),
-            Self::Idle(_) => Some(Isa::get().required("s_nop")),
-            Self::Return => Some(Isa::get().required("s_setpc_b64")),
-            Self::Enter | Self::Copy | Self::Label(_) => None,
+            Self::Call(_) => "s_swappc_b64",
+            Self::Wait(_) => "s_waitcnt",
+            Self::Idle(_) => "s_nop",
+            Self::Return => "s_setpc_b64",
+            Self::End => "s_endpgm",
+            Self::Define | Self::Copy | Self::Label(_) | Self::Drain(_) | Self::Locate(..) => return None,
+        };
+        Some(Isa::get().required(name))
+    }
+
+    pub fn is_load(self) -> bool {
+        matches!(self, Self::Memory(access, _) if access.instruction.family == Family::Load)
+    }
+
+    /// Whether the op after it can run next.
+    pub fn falls_through(self) -> bool {
+        match self {
+            Self::Jump { instruction, .. } => !instruction.operands.is_empty(),
+            Self::Return | Self::End => false,
+            _ => true,
         }
     }
 }
@@ -117,6 +158,8 @@ pub struct Op<R> {
     pub operands: SmallVec<[(Argument<R>, Modifiers); 4]>,
     /// The value of the plan that it computes.
     pub value: Option<u32>,
+    /// Its position in [`Code::effects`].
+    pub effect: Option<u32>,
 }
 
 impl<R: Copy> Op<R> {
@@ -126,6 +169,7 @@ impl<R: Copy> Op<R> {
             results: results.into(),
             operands: operands.iter().map(|&operand| (operand, Modifiers::default())).collect(),
             value: None,
+            effect: None,
         }
     }
 
@@ -142,6 +186,14 @@ impl<R: Copy> Op<R> {
         )
     }
 
+    pub fn scalar(name: &str, results: &[R], operands: &[Argument<R>]) -> Self {
+        Self::compute(name, Encoding::Plain, results, operands)
+    }
+
+    pub fn jump(name: &str, label: usize, operands: &[Argument<R>]) -> Self {
+        Self::new(Action::Jump { instruction: Isa::get().required(name), label }, &[], operands)
+    }
+
     /// The registers that it reads.
     pub fn reads(&self) -> impl Iterator<Item = R> {
         self.operands.iter().filter_map(|(operand, _)| match operand {
@@ -151,10 +203,30 @@ impl<R: Copy> Op<R> {
     }
 }
 
+pub fn integer<R>(value: i32) -> Argument<R> {
+    if (-16..=64).contains(&value) {
+        Argument::Inline(Inline::Integer(value as i8))
+    } else {
+        Argument::Literal(value as u32)
+    }
+}
+
+/// What an op that comes from an effect must respect.
+#[derive(Clone, Debug, Default)]
+pub struct Duties {
+    /// The effects that it stays behind.
+    pub follows: SmallVec<[u32; 2]>,
+    /// Whether it runs even if its results are not used.
+    pub essential: bool,
+    /// The operands that must be in certain registers, by position, and the registers of the results if they must.
+    pub pinned_operands: Vec<(usize, Register)>,
+    pub pinned_results: Vec<Register>,
+}
+
 /// A run of code that the wave enters only at the top.
 ///
-/// A lane follows the edges of the IR, while the wave goes through every block in turn with some lanes switched off.
-/// VGPRs are live along the former and SGPRs along the latter.
+/// A lane follows the edges of the IR, while the wave may go through other blocks in between with that lane switched
+/// off. VGPRs are live along the former and SGPRs along the latter.
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     pub ops: Vec<Op<Virtual>>,
@@ -168,11 +240,22 @@ pub struct Block {
 pub struct Code {
     pub blocks: Vec<Block>,
     pub tuples: Vec<Tuple>,
+    pub effects: Vec<Duties>,
+    /// What a kernel is given, whose registers depend on which of them are used.
+    pub inputs: Vec<(Input, Virtual)>,
+    /// The tuples that the wave may read without having written them, for no lane. Each is dead before a block.
+    pub scopes: hashbrown::HashMap<u32, usize>,
 }
 
 impl Code {
     pub fn unit_count(&self) -> usize {
         self.tuples.last().map_or(0, |last| last.units.units().end)
+    }
+
+    /// For each unit, the file in whose numbered registers it will be.
+    pub fn unit_files(&self) -> Vec<Option<File>> {
+        let file = |tuple: &Tuple| tuple.bank.file().filter(|_| tuple.bank != Bank::Fixed(Register::VCC));
+        self.tuples.iter().flat_map(|tuple| std::iter::repeat_n(file(tuple), tuple.units.count.into())).collect()
     }
 
     pub fn new_tuple(&mut self, bank: Bank, count: u16) -> Virtual {
@@ -187,6 +270,23 @@ impl Code {
 
     pub fn new_fixed(&mut self, register: Register) -> Virtual {
         self.new_tuple(Bank::Fixed(register), register.count)
+    }
+
+    pub fn new_reserved(&mut self, register: Register) -> Virtual {
+        self.new_tuple(Bank::Reserved(register), register.count)
+    }
+
+    pub fn ops(&self) -> impl Iterator<Item = &Op<Virtual>> + Clone {
+        self.blocks.iter().flat_map(|block| &block.ops)
+    }
+
+    /// The units as one operand, if they are consecutive and aligned in one tuple.
+    pub fn in_a_row(&self, units: &[Virtual]) -> Option<Virtual> {
+        let (count, tuple) = (units.iter().map(|unit| unit.count).sum(), self.tuples[units[0].tuple as usize]);
+        let aligned =
+            |file| ((units[0].first - tuple.units.first) as u16).is_multiple_of(Register::alignment(file, count));
+        let consecutive = units.is_sorted_by(|a, b| a.tuple == b.tuple && a.first + 1 == b.first);
+        (consecutive && tuple.bank.file().is_none_or(aligned)).then_some(Virtual { count, ..units[0] })
     }
 
     pub fn new_scc(&mut self) -> Virtual {

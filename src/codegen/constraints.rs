@@ -1,16 +1,19 @@
-//! Making room for what instructions demand of particular registers: SCC, VCC and tied operands.
+//! Making room for what instructions demand of particular registers: SCC, VCC, tied operands and those of calls.
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::code::{Action, Argument, Bank, Code, Op, Virtual};
 use crate::target::{Part, Register};
 
 /// Runs the instruction that set SCC again wherever another has overwritten it before its use.
-pub fn recompute_scc(code: &mut Code) {
+/// Returns whether there was any.
+pub fn recompute_scc(code: &mut Code) -> bool {
     let is_scc = |code: &Code, register: &Virtual| code.bank(*register) == Bank::Scc;
-    if !code.blocks.iter().flat_map(|block| &block.ops).flat_map(Op::reads).any(|read| is_scc(code, &read)) {
-        return;
+    if !code.ops().flat_map(Op::reads).any(|read| is_scc(code, &read)) {
+        return false;
     }
+    let mut any = false;
     let mut writers: HashMap<Virtual, Op<Virtual>> = HashMap::new();
     for at in 0..code.blocks.len() {
         let (mut ops, mut current) = (Vec::new(), None);
@@ -28,6 +31,7 @@ pub fn recompute_scc(code: &mut Code) {
                     }
                 }
                 ops.push(writer);
+                any = true;
             }
             if let Some(&scc) = op.results.iter().find(|result| is_scc(code, result)) {
                 current = Some(scc);
@@ -37,16 +41,30 @@ pub fn recompute_scc(code: &mut Code) {
         }
         code.blocks[at].ops = ops;
     }
+    any
 }
 
-/// Gives each operand or result that must be in VCC, or in the destination, a short-lived register of its own and a
+/// Gives each operand or result that must be in certain registers, or in the destination, a short-lived register of its own and a
 /// copy. The allocator removes the copy where it can.
 pub fn copy_to_required_registers(code: &mut Code) {
     for at in 0..code.blocks.len() {
         let old = std::mem::take(&mut code.blocks[at].ops);
         let mut ops = Vec::with_capacity(old.len() + old.len() / 4);
         for mut op in old {
-            let mut after = None;
+            let mut after = SmallVec::<[Op<Virtual>; 1]>::new();
+            if let Some(duties) = op.effect.map(|effect| &mut code.effects[effect as usize]) {
+                let (operands, results) =
+                    (std::mem::take(&mut duties.pinned_operands), std::mem::take(&mut duties.pinned_results));
+                for (at, register) in operands {
+                    let fixed =
+                        if register == Register::M0 { code.new_reserved(register) } else { code.new_fixed(register) };
+                    ops.extend(redirect(&mut op.operands[at].0, fixed));
+                }
+                for (result, register) in op.results.iter_mut().zip(results) {
+                    let fixed = code.new_fixed(register);
+                    after.push(Op::copy(std::mem::replace(result, fixed), fixed));
+                }
+            }
             if let Action::Compute { instruction, encoding, destination } = op.action {
                 if instruction.needs_vcc(encoding) {
                     for ((operand, _), _) in
@@ -57,7 +75,7 @@ pub fn copy_to_required_registers(code: &mut Code) {
                     for (result, _) in op.results.iter_mut().zip(&instruction.results).filter(|(_, port)| port.is_bit())
                     {
                         let vcc = code.new_fixed(Register::VCC);
-                        after = Some(Op::copy(std::mem::replace(result, vcc), vcc));
+                        after.push(Op::copy(std::mem::replace(result, vcc), vcc));
                     }
                 }
                 if let Some((kept, _)) = op.operands.last_mut().filter(|_| destination != Part::Whole) {
@@ -75,6 +93,6 @@ pub fn copy_to_required_registers(code: &mut Code) {
 fn redirect(operand: &mut Argument<Virtual>, to: Virtual) -> Option<Op<Virtual>> {
     match std::mem::replace(operand, Argument::Register(to)) {
         Argument::Register(from) => Some(Op::copy(to, from)),
-        Argument::Inline(_) | Argument::Literal(_) => unreachable!("masks and kept bits are in registers"),
+        _ => unreachable!("masks, kept bits and arguments are in registers"),
     }
 }

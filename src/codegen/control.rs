@@ -1,171 +1,325 @@
-//! Control flow by masks. The wave runs every block in order, with EXEC set to the lanes that have come to it, and
-//! goes round a loop again while any lane has taken a back edge.
+//! The jumps and masks that take the wave along its [routes](crate::saturate::Routes).
 
-use super::code::{Action, Argument, Block, Code, Op, Virtual};
-use crate::saturate::{Flow, Skeleton};
-use crate::target::{Encoding, Inline, Isa};
+use super::code::{Action, Argument, Block, Code, Op, Virtual, integer};
+use super::lower::Body;
+use crate::saturate::{Route, Skeleton};
+use crate::target::{Family, File, Processor, Register};
 
-/// How the lanes that take some edges get into EXEC.
+/// Code of up to so many cycles runs with no lanes rather than pay for a jump over it.
+const SHORT: u64 = 16;
+
+/// How the lanes that are parked for a station get back into EXEC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Arrival {
-    /// There is one edge, from the code just before, which sets EXEC itself.
+    /// None is parked.
     Direct,
-    /// They are the lanes that ran an earlier block, saved in this mask.
-    Rejoin(Virtual),
-    /// There is one edge, which sets this mask.
-    Single(Virtual),
-    /// Each edge adds its lanes to this mask.
-    Gather(Virtual),
+    /// They are all the lanes that ran its parent.
+    Rejoin,
+    /// They are the lanes of its parent for which the condition is this.
+    Side(bool),
+    /// Each edge adds its lanes to a mask. With `true`, the lanes that the wave brings along stay in EXEC instead.
+    Gather(Virtual, bool),
 }
 
-#[derive(Clone, Default)]
-struct Plan {
-    /// For the edges from earlier blocks.
-    forward: Option<Arrival>,
-    /// For a loop's back edges.
-    backward: Option<Arrival>,
-    /// The mask that keeps this block's lanes for a later one.
-    saved: Option<Virtual>,
-    /// The masks that start empty here.
-    cleared: Vec<Virtual>,
-    /// The position of its body in the code.
-    body: usize,
-}
-
-pub struct Control<'a> {
+struct Control<'a> {
     skeleton: &'a Skeleton,
+    code: &'a mut Code,
     exec: Virtual,
-    plans: Vec<Plan>,
+    arrivals: Vec<Arrival>,
+    /// By block: the stations whose parent it is, the mask that keeps its lanes, and its condition.
+    children: Vec<Vec<usize>>,
+    saved: Vec<Option<Virtual>>,
+    conditions: Vec<Option<Virtual>>,
+    /// By station: whether the wave may run it with no lane.
+    may_be_empty: Vec<bool>,
+    /// By station: the cycles of those before it. What must not run with no lanes counts as long.
+    cycles_before: Vec<u64>,
+    next_label: usize,
 }
 
-impl<'a> Control<'a> {
-    pub fn new(skeleton: &'a Skeleton, code: &mut Code, exec: Virtual) -> Self {
-        let flow = &skeleton.flow;
-        let mut plans = vec![Plan::default(); flow.blocks.len()];
-        for (at, block) in flow.blocks.iter().enumerate() {
-            let Some(parent) = block.parent else { continue };
-            let (forward, backward) =
-                block.predecessors.split_at(block.predecessors.partition_point(|&from| from < at));
-            plans[at].forward = Some(match *forward {
-                [only] if only + 1 == at && flow.stays_in_loop(only, at) => Arrival::Direct,
-                _ if at + 1 == plans.len() || all_lanes_rejoin(skeleton, parent, at) => {
-                    Arrival::Rejoin(*plans[parent].saved.get_or_insert_with(|| code.new_mask()))
+/// Puts the bodies into blocks with the code that leads from one to another.
+pub fn link(skeleton: &Skeleton, bodies: Vec<Body>, code: &mut Code, processor: &Processor) {
+    let (flow, stations) = (&skeleton.flow, &skeleton.routes.stations);
+    let cycles = stations.iter().map(|station| match station.repeats || stations.len() == 1 {
+        true => SHORT + 1,
+        false => bodies[station.block].ops.iter().map(|op| weight(op, code, processor)).sum(),
+    });
+    let cycles_before = cycles.scan(0, |sum, cycles| Some(std::mem::replace(sum, *sum + cycles))).collect();
+    let mut control = Control {
+        skeleton,
+        exec: code.new_reserved(Register::EXEC),
+        code,
+        arrivals: Vec::new(),
+        children: vec![Vec::new(); bodies.len()],
+        saved: vec![None; bodies.len()],
+        conditions: bodies.iter().map(|body| body.condition).collect(),
+        may_be_empty: vec![false; stations.len()],
+        cycles_before,
+        next_label: 2 * stations.len(),
+    };
+    control.choose_arrivals();
+    control.code.blocks.push(Block::default());
+    let (mut bodies, mut positions) = (bodies.into_iter(), Vec::new());
+    for (at, station) in stations.iter().enumerate() {
+        let active = control.arrive(at);
+        let Some(body) = (!station.repeats).then(|| bodies.next()).flatten() else {
+            control.repeat(at);
+            continue;
+        };
+        let (block, is_header) = (station.block, flow.blocks[station.block].header == Some(station.block));
+        control.skip_if_empty(at);
+        if is_header {
+            control.push(Op::new(Action::Label(2 * at + 1), &[], &[]));
+        }
+        let position = control.open_block();
+        positions.push(position);
+        let code = &mut *control.code;
+        let scalars = body.variables.iter().filter(|&&variable| code.bank(variable).file() == Some(File::Scalar));
+        let scopes: Vec<_> =
+            scalars.map(|variable| (variable.tuple, positions[flow.blocks[block].parent.unwrap_or(0)])).collect();
+        code.scopes.extend(scopes);
+        let compared = |op: &Op<Virtual>| op.action.instruction().is_some_and(|found| found.family == Family::Vopc);
+        let is_clean = body.ops.iter().any(|op| op.results.first() == body.condition.as_ref() && compared(op));
+        code.blocks[position].ops.extend(body.head.into_iter().chain(body.ops).chain(body.tail));
+        code.blocks[position].loop_depth = flow.blocks[block].depth;
+        control.leave(at, active.filter(|_| !is_header), is_clean);
+    }
+    for (block, &position) in flow.blocks.iter().zip(&positions) {
+        code.blocks[position].lane_predecessors = block.predecessors.iter().map(|&from| positions[from]).collect();
+    }
+    link_wave(code);
+}
+
+/// The cycles of an op for a wave with no lanes. It would still wait for a load, and act on all but a vector store.
+fn weight(op: &Op<Virtual>, code: &Code, processor: &Processor) -> u64 {
+    let is_harmless = match op.action {
+        Action::Memory(..) => op.results.is_empty(),
+        Action::Drain(waits) => waits == Default::default(),
+        _ => op.effect.is_none_or(|effect| !code.effects[effect as usize].essential),
+    };
+    if is_harmless { op.action.instruction().map_or(0, |found| processor.cycles(found).into()) } else { SHORT + 1 }
+}
+
+fn link_wave(code: &mut Code) {
+    let label_of = |(at, block): (usize, &Block)| match block.ops.first()?.action {
+        Action::Label(label) => Some((label, at)),
+        _ => None,
+    };
+    let labels: hashbrown::HashMap<usize, usize> = code.blocks.iter().enumerate().filter_map(label_of).collect();
+    for at in 0..code.blocks.len() - 1 {
+        let last = code.blocks[at].ops.last().map(|op| op.action);
+        if let Some(Action::Jump { label, .. }) = last {
+            code.blocks[labels[&label]].wave_predecessors.push(at);
+        }
+        if last.is_none_or(Action::falls_through) {
+            code.blocks[at + 1].wave_predecessors.push(at);
+        }
+    }
+}
+
+impl Control<'_> {
+    fn parent(&self, station: usize) -> usize {
+        let station = &self.skeleton.routes.stations[station];
+        if station.repeats { station.block } else { self.skeleton.flow.blocks[station.block].parent.unwrap_or(0) }
+    }
+
+    fn routes_of(&self, block: usize) -> &'_ [Route] {
+        &self.skeleton.routes.edges[block][..self.skeleton.flow.blocks[block].successors.len()]
+    }
+
+    fn choose_arrivals(&mut self) {
+        let (flow, routes) = (&self.skeleton.flow, &self.skeleton.routes);
+        // By station: whether some lanes come in EXEC, and whether the wave may come with lanes that are not for it.
+        let (mut direct, mut stale) = (vec![false; routes.stations.len()], vec![false; routes.stations.len()]);
+        // By block: the furthest station that it or its descendants so far park lanes for.
+        let (mut furthest, mut open) = (vec![0; flow.blocks.len()], Vec::<usize>::new());
+        for (at, station) in routes.stations.iter().enumerate() {
+            let (block, parent) = (station.block, self.parent(at));
+            while let Some(done) = open.pop_if(|&mut last| last != parent) {
+                open.last().inspect(|&&above| furthest[above] = furthest[above].max(furthest[done]));
+            }
+            let is_only_side =
+                !station.repeats && flow.blocks[block].predecessors.iter().filter(|&&from| from < block).eq([&parent]);
+            self.arrivals.push(match () {
+                () if !station.awaited => Arrival::Direct,
+                () if furthest[parent] <= at => Arrival::Rejoin,
+                () if is_only_side && routes.divergent[parent] => {
+                    Arrival::Side(self.routes_of(parent)[0].station == at)
                 }
-                [only] if flow.stays_in_loop(only, at) => Arrival::Single(code.new_mask()),
-                _ => plans[parent].gather(code),
+                () => Arrival::Gather(self.code.new_mask(), direct[at] && !stale[at]),
             });
-            plans[at].backward = match *backward {
-                [] => None,
-                [latch] if Some(latch) == block.loop_end && flow.blocks[latch].header == Some(at) => {
-                    Some(Arrival::Direct)
+            self.children[parent].extend(station.awaited.then_some(at));
+            if !station.repeats {
+                open.push(block);
+                let edges = self.routes_of(block);
+                let keeps_lanes = !routes.divergent[block] || edges.iter().all(|edge| edge.parked);
+                for edge in edges {
+                    direct[edge.station] |= !edge.parked;
+                    stale[edge.onward] |= edge.parked && keeps_lanes;
+                    furthest[block] = furthest[block].max(if edge.parked { edge.station } else { 0 });
                 }
-                _ => Some(plans[at].gather(code)),
-            };
-        }
-        Self { skeleton, exec, plans }
-    }
-
-    /// Adds the code that comes before a block's label, and returns the first ops of its body.
-    pub fn enter(&mut self, at: usize, code: &mut Code) -> Vec<Op<Virtual>> {
-        let plan = &self.plans[at];
-        let mut ops: Vec<_> = plan.forward.and_then(|arrival| self.activate(arrival)).into_iter().collect();
-        if plan.backward.is_some() {
-            code.blocks.push(Block { ops, ..Block::default() });
-            ops = vec![Op::new(Action::Label(at), &[], &[])];
-        }
-        ops.extend(plan.saved.map(|saved| set(saved, Argument::Register(self.exec))));
-        ops.extend(plan.cleared.iter().map(|&mask| set(mask, Argument::Inline(Inline::Integer(0)))));
-        self.plans[at].body = code.blocks.len();
-        ops
-    }
-
-    /// Adds a block's body with the code for its edges, then the jumps of the loops that it ends.
-    /// Each edge has its lane mask and whether it is taken where that is set.
-    pub fn leave(&self, at: usize, mut ops: Vec<Op<Virtual>>, conditions: &[Option<(Virtual, bool)>], code: &mut Code) {
-        let flow = &self.skeleton.flow;
-        let arrival =
-            |target: usize| if target > at { self.plans[target].forward } else { self.plans[target].backward };
-        let edges = self.skeleton.blocks[at].edges.iter().map(|edge| arrival(edge.target));
-        let mut edges: Vec<_> = edges.zip(conditions.iter().copied()).collect();
-        edges.sort_by_key(|&(arrival, _)| arrival == Some(Arrival::Direct));
-        for (arrival, condition) in edges {
-            let lanes = |to: Virtual, code: &mut Code| match condition {
-                Some((mask, when_set)) => {
-                    logic(if when_set { "s_and_b64" } else { "s_andn2_b64" }, to, [self.exec, mask], code)
-                }
-                None => set(to, Argument::Register(self.exec)),
-            };
-            match arrival {
-                Some(Arrival::Direct) if condition.is_some() => ops.push(lanes(self.exec, code)),
-                Some(Arrival::Single(mask)) => ops.push(lanes(mask, code)),
-                Some(Arrival::Gather(mask)) => {
-                    let taken = condition.map_or(self.exec, |_| code.new_mask());
-                    ops.extend(condition.map(|_| lanes(taken, code)));
-                    ops.push(logic("s_or_b64", mask, [mask, taken], code));
-                }
-                _ => {}
-            }
-        }
-        code.blocks.push(Block { ops, loop_depth: flow.blocks[at].depth, ..Block::default() });
-
-        for header in enclosing_loops(flow, at).take_while(|&header| flow.blocks[header].loop_end == Some(at)) {
-            let again =
-                Op::new(Action::Jump { instruction: Isa::get().required("s_cbranch_execnz"), label: header }, &[], &[]);
-            let ops = self.plans[header]
-                .backward
-                .and_then(|arrival| self.activate(arrival))
-                .into_iter()
-                .chain([again])
-                .collect();
-            let jump = code.blocks.len();
-            code.blocks[self.plans[header].body].wave_predecessors.push(jump);
-            code.blocks.push(Block { ops, ..Block::default() });
-        }
-    }
-
-    /// Fills in the edges, once every block is there.
-    pub fn link(&self, code: &mut Code) {
-        for (at, block) in code.blocks.iter_mut().enumerate().skip(1) {
-            block.wave_predecessors.push(at - 1);
-        }
-        for (plan, block) in self.plans.iter().zip(&self.skeleton.flow.blocks) {
-            code.blocks[plan.body].lane_predecessors =
-                block.predecessors.iter().map(|&from| self.plans[from].body).collect();
-        }
-    }
-
-    fn activate(&self, arrival: Arrival) -> Option<Op<Virtual>> {
-        match arrival {
-            Arrival::Direct => None,
-            Arrival::Rejoin(mask) | Arrival::Single(mask) | Arrival::Gather(mask) => {
-                Some(set(self.exec, Argument::Register(mask)))
             }
         }
     }
-}
 
-impl Plan {
-    fn gather(&mut self, code: &mut Code) -> Arrival {
-        let mask = code.new_mask();
-        self.cleared.push(mask);
-        Arrival::Gather(mask)
+    /// The position of the block that the next op goes into.
+    fn open_block(&mut self) -> usize {
+        let last = self.code.blocks.last().and_then(|block| block.ops.last());
+        if last.is_some_and(|op| matches!(op.action, Action::Jump { .. })) {
+            self.code.blocks.push(Block::default());
+        }
+        self.code.blocks.len() - 1
     }
-}
 
-fn set(mask: Virtual, value: Argument<Virtual>) -> Op<Virtual> {
-    Op::compute("s_mov_b64", Encoding::Plain, &[mask], &[value])
-}
+    fn push(&mut self, op: Op<Virtual>) {
+        if let Action::Label(_) = op.action {
+            self.code.blocks.push(Block::default());
+        }
+        let at = self.open_block();
+        self.code.blocks[at].ops.push(op);
+    }
 
-fn logic(name: &str, to: Virtual, operands: [Virtual; 2], code: &mut Code) -> Op<Virtual> {
-    Op::compute(name, Encoding::Plain, &[to, code.new_scc()], &operands.map(Argument::Register))
-}
+    fn set(&mut self, mask: Virtual, value: Argument<Virtual>) {
+        self.push(Op::scalar("s_mov_b64", &[mask], &[value]));
+    }
 
-/// The headers of the loops that hold a block, innermost first.
-fn enclosing_loops(flow: &Flow, block: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(flow.blocks[block].header, |&header| flow.blocks[flow.blocks[header].parent?].header)
-}
+    fn logic(&mut self, name: &str, to: Virtual, operands: [Virtual; 2]) {
+        let scc = self.code.new_scc();
+        self.push(Op::scalar(name, &[to, scc], &operands.map(Argument::Register)));
+    }
 
-/// Whether every lane that runs `from` comes to `to` without running `from` again.
-fn all_lanes_rejoin(skeleton: &Skeleton, from: usize, to: usize) -> bool {
-    skeleton.blocks[from..to].iter().flat_map(|block| &block.edges).all(|edge| from < edge.target && edge.target <= to)
+    /// Sets `to` to the lanes of `all` for which a block's condition is `side`.
+    fn select(&mut self, to: Virtual, all: Virtual, block: usize, side: bool) {
+        let condition = self.conditions[block].expect("a branch has a condition");
+        self.logic(if side { "s_and_b64" } else { "s_andn2_b64" }, to, [all, condition]);
+    }
+
+    fn go_to(&mut self, station: usize) {
+        self.push(Op::jump("s_branch", 2 * station, &[]));
+    }
+
+    /// Adds the label of a station and fills EXEC. Returns a mask that holds the same lanes, if there is one.
+    fn arrive(&mut self, at: usize) -> Option<Virtual> {
+        if at > 0 {
+            self.push(Op::new(Action::Label(2 * at), &[], &[]));
+        }
+        let (exec, parent, routes) = (self.exec, self.parent(at), &self.skeleton.routes);
+        let saved = || self.saved[parent].expect("a parent keeps its lanes for these");
+        let (active, may_be_empty) = match self.arrivals[at] {
+            Arrival::Direct => (None, self.may_be_empty[at]),
+            Arrival::Rejoin => (Some(saved()), self.may_be_empty[routes.station(parent, false)]),
+            Arrival::Gather(mask, false) => (Some(mask), true),
+            Arrival::Side(side) => {
+                self.select(exec, saved(), parent, side);
+                (None, true)
+            }
+            Arrival::Gather(mask, true) => {
+                self.logic("s_or_b64", exec, [exec, mask]);
+                (None, true)
+            }
+        };
+        active.inspect(|&mask| self.set(exec, Argument::Register(mask)));
+        self.may_be_empty[at] = may_be_empty && routes.stations[at].next_awaited.is_some();
+        active
+    }
+
+    /// With no lanes here, there are none before the next station that has some parked.
+    fn skip_if_empty(&mut self, at: usize) {
+        let next = self.skeleton.routes.stations[at].next_awaited.filter(|_| self.may_be_empty[at]);
+        if let Some(next) = next.filter(|&next| self.cycles_before[next] - self.cycles_before[at] > SHORT) {
+            self.push(Op::jump("s_cbranch_execz", 2 * next, &[]));
+            self.may_be_empty[at] = false;
+        }
+    }
+
+    fn repeat(&mut self, at: usize) {
+        let routes = &self.skeleton.routes;
+        let top = 2 * routes.station(routes.stations[at].block, false) + 1;
+        let next = routes.stations[at].next_awaited.filter(|_| self.may_be_empty[at]);
+        self.push(Op::jump(if next.is_some() { "s_cbranch_execnz" } else { "s_branch" }, top, &[]));
+        next.inspect(|&next| self.go_to(next));
+    }
+
+    /// The mask that the lanes which take an edge are added to.
+    fn gathering(&self, edge: &Route) -> Option<Virtual> {
+        match self.arrivals[edge.station] {
+            Arrival::Gather(mask, keeps_direct) if edge.parked || !keeps_direct => Some(mask),
+            _ => None,
+        }
+    }
+
+    /// Adds the edges of a block. `active` holds its lanes, and `is_clean` says that its condition has no others.
+    fn leave(&mut self, at: usize, active: Option<Virtual>, is_clean: bool) {
+        let (exec, routes) = (self.exec, &self.skeleton.routes);
+        let block = routes.stations[at].block;
+        let (edges, divergent) = (self.routes_of(block).to_vec(), routes.divergent[block]);
+        let mut keeps_lanes = false;
+        for child in self.children[block].clone() {
+            let is_set = divergent && edges.iter().any(|edge| edge.station == child && self.gathering(edge).is_some());
+            match self.arrivals[child] {
+                Arrival::Gather(mask, _) if !is_set => self.set(mask, integer(0)),
+                Arrival::Gather(..) => {}
+                _ => keeps_lanes = true,
+            }
+        }
+        for edge in edges.iter().filter(|edge| !edge.parked) {
+            self.may_be_empty[edge.station] |= divergent || self.may_be_empty[at];
+        }
+        let narrowed = edges.iter().position(|edge| divergent && !edge.parked).map(|edge| edge == 0);
+        if keeps_lanes {
+            self.saved[block] = active.filter(|_| narrowed.is_none()).or_else(|| Some(self.code.new_mask()));
+        }
+        if let (Some(saved), None) = (self.saved[block].filter(|&saved| Some(saved) != active), narrowed) {
+            self.set(saved, Argument::Register(exec));
+        }
+        match (self.conditions[block], &edges[..]) {
+            (Some(condition), _) if divergent => {
+                for (edge, side) in edges.iter().zip([true, false]) {
+                    let Some(mask) = self.gathering(edge) else { continue };
+                    if self.parent(edge.station) == block {
+                        self.select(mask, exec, block, side);
+                    } else if side && is_clean {
+                        self.logic("s_or_b64", mask, [mask, condition]);
+                    } else {
+                        let lanes = self.code.new_mask();
+                        self.select(lanes, exec, block, side);
+                        self.logic("s_or_b64", mask, [mask, lanes]);
+                    }
+                }
+                match (narrowed, self.saved[block]) {
+                    (Some(side), Some(saved)) => {
+                        let (name, scc) =
+                            (if side { "s_and_saveexec_b64" } else { "s_andn1_saveexec_b64" }, self.code.new_scc());
+                        self.push(Op::scalar(name, &[saved, exec, scc], &[condition, exec].map(Argument::Register)));
+                    }
+                    (Some(side), None) => self.select(exec, exec, block, side),
+                    (None, _) => {}
+                }
+                self.go_to(edges[0].onward);
+            }
+            (Some(condition), [taken, other]) => {
+                let stub = self.gathering(taken).map(|_| self.next_label);
+                self.next_label += 1;
+                self.push(Op::jump(
+                    "s_cbranch_scc1",
+                    stub.unwrap_or(2 * taken.onward),
+                    &[Argument::Register(condition)],
+                ));
+                self.follow(other);
+                if let Some(stub) = stub {
+                    self.push(Op::new(Action::Label(stub), &[], &[]));
+                    self.follow(taken);
+                }
+            }
+            _ => edges.iter().for_each(|edge| self.follow(edge)),
+        }
+    }
+
+    /// Takes an edge with all active lanes.
+    fn follow(&mut self, edge: &Route) {
+        if let Some(mask) = self.gathering(edge) {
+            self.logic("s_or_b64", mask, [mask, self.exec]);
+        }
+        self.go_to(edge.onward);
+    }
 }

@@ -1,14 +1,21 @@
 //! Code on physical registers: copies become moves or nothing, and encodings shrink where masks landed in VCC.
 
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::Usage;
 use super::code::{Action, Argument, Bank, Code, Op, Virtual};
-use crate::target::{Encoding, File, Instruction, Isa, Origin, Processor, Register, Source};
+use super::frame::Frame;
+use crate::ir::GlobalId;
+use crate::target::{Encoding, Family, File, Instruction, Isa, Origin, Processor, Register, Source};
 
 /// A function's finished instructions.
 #[derive(Clone, Debug)]
 pub struct Listing {
     pub(super) ops: Vec<Op<Register>>,
+    pub(super) usage: Usage,
+    /// The globals that it names, as the assembly spells them.
+    pub(super) names: HashMap<GlobalId, String>,
 }
 
 impl Listing {
@@ -19,40 +26,75 @@ impl Listing {
         costs.fold(0, u32::saturating_add)
     }
 
-    /// How many registers of a file it needs, counting from 0 to the highest numbered one that it touches.
-    pub fn registers(&self, file: File) -> u16 {
-        let touched = self.ops.iter().flat_map(|op| op.reads().chain(op.results.iter().copied()));
-        let numbered = touched.filter(|register| register.file == file && register.first < Register::VCC.first);
-        numbered.map(|register| register.numbers().end).max().unwrap_or(0)
+    /// What it needs.
+    pub fn usage(&self) -> &Usage {
+        &self.usage
     }
 }
 
-/// The ops in order. `firsts` has the first register of each tuple. SCC is left out, as in the assembly.
-pub fn with_registers(code: &Code, firsts: &[u16], processor: &Processor) -> Vec<Op<Register>> {
-    let physical = |register: Virtual| {
-        let tuple = code.tuples[register.tuple as usize];
-        let (file, first) = match tuple.bank {
-            Bank::Fixed(fixed) => (fixed.file, fixed.first),
-            bank => (bank.file()?, firsts[register.tuple as usize]),
-        };
-        Some(Register { file, first: first + (register.first - tuple.units.first) as u16, count: register.count })
+/// The physical registers of a virtual one. `firsts` has the first register of each tuple.
+pub fn physical(code: &Code, firsts: &[u16], register: Virtual) -> Option<Register> {
+    let tuple = code.tuples[register.tuple as usize];
+    let (file, first) = match tuple.bank {
+        Bank::Fixed(fixed) | Bank::Reserved(fixed) => (fixed.file, fixed.first),
+        bank => (bank.file()?, firsts[register.tuple as usize]),
     };
-    let finish = |op: &Op<Virtual>| {
-        let operands = op.operands.iter().filter_map(|&(operand, modifiers)| match operand {
+    Some(Register { file, first: first + (register.first - tuple.units.first) as u16, count: register.count })
+}
+
+/// The ops in order, with the frame's code around them. SCC is left out, as in the assembly.
+pub fn with_registers(code: &Code, firsts: &[u16], frame: &Frame, processor: &Processor) -> Vec<Op<Register>> {
+    let physical = |register: Virtual| physical(code, firsts, register);
+    let mut ops = Vec::with_capacity(code.blocks.iter().map(|block| block.ops.len()).sum());
+    frame.enter(&mut ops);
+    for given in code.ops() {
+        let operands = given.operands.iter().filter_map(|&(operand, modifiers)| match operand {
             Argument::Register(register) => Some((Argument::Register(physical(register)?), modifiers)),
             Argument::Inline(inline) => Some((Argument::Inline(inline), modifiers)),
             Argument::Literal(bits) => Some((Argument::Literal(bits), modifiers)),
+            Argument::Distance { .. } => None,
         });
-        let results = op.results.iter().copied().filter_map(physical).collect();
-        let mut op = Op { action: op.action, results, operands: operands.collect(), value: op.value };
+        let results = given.results.iter().copied().filter_map(physical).collect();
+        let mut op =
+            Op { action: given.action, results, operands: operands.collect(), value: given.value, effect: None };
         match op.action {
-            Action::Enter => return None,
-            Action::Copy => return Some(Op { value: op.value, ..as_move(op.results[0], op.reads().next()?)? }),
-            _ => shrink(&mut op, processor),
+            Action::Define => {}
+            Action::Copy => {
+                let slot = |register: Virtual| firsts[register.tuple as usize];
+                match (op.results.first().copied(), op.reads().next()) {
+                    (Some(to), Some(from)) => {
+                        ops.extend(as_move(to, from).map(|moved| Op { value: op.value, ..moved }))
+                    }
+                    (Some(to), None) => {
+                        given.reads().for_each(|from| frame.spill(Family::Load, to, slot(from), &mut ops))
+                    }
+                    (None, from) => from
+                        .into_iter()
+                        .for_each(|from| frame.spill(Family::Store, from, slot(given.results[0]), &mut ops)),
+                }
+            }
+            Action::Locate(global, table) => {
+                ops.push(Op::scalar("s_getpc_b64", &op.results, &[]));
+                for (name, upper) in [("s_add_u32", false), ("s_addc_u32", true)] {
+                    let word = Register::scalar(op.results[0].first + u16::from(upper), 1);
+                    ops.push(Op::scalar(
+                        name,
+                        &[word],
+                        &[Argument::Register(word), Argument::Distance { global, table, upper }],
+                    ));
+                }
+            }
+            Action::Return => {
+                frame.leave(&mut ops);
+                ops.push(op);
+            }
+            _ => {
+                shrink(&mut op, processor);
+                ops.push(op);
+            }
         }
-        Some(op)
-    };
-    code.blocks.iter().flat_map(|block| &block.ops).filter_map(finish).collect()
+    }
+    ops
 }
 
 fn as_move(to: Register, from: Register) -> Option<Op<Register>> {
@@ -80,6 +122,7 @@ fn shrink(op: &mut Op<Register>, processor: &Processor) {
             Argument::Register(register) => Origin::Sgpr(register.first.into()),
             Argument::Inline(_) => Origin::Inline,
             Argument::Literal(bits) => Origin::Literal(bits),
+            Argument::Distance { .. } => Origin::Literal(0),
         };
         Source { origin, modifiers }
     };

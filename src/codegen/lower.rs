@@ -3,20 +3,36 @@
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::code::{Action, Argument, Bank, Code, Op, Virtual};
-use super::control::Control;
-use super::schedule::schedule;
+use super::code::{Action, Argument, Bank, Code, Duties, Op, Virtual, integer};
 use crate::ops::{Bits, Type};
-use crate::saturate::{Definition, Effect, LeafId, Place, Plan, Selected, Skeleton, Supply, UseId, Value, ValueId};
-use crate::target::{Encoding, Family, File, Inline, Isa, Modifiers, Port, Processor, Register};
+use crate::saturate::{
+    Access, Addressing, Definition, Effect, Given, LeafId, Origin, Place, Plan, ScalarAddress, Selected, Skeleton,
+    Supply, UseId, Value, ValueId, Work,
+};
+use crate::target::{Encoding, Family, File, Inline, Isa, Modifiers, Port, Register};
 
 /// The order that values are first put in, which the scheduler then improves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {
     /// That of the source.
     SourceOrder,
-    /// Each result from start to finish, with constants made again for each use.
-    FewestRegisters,
+    /// Each result from start to finish.
+    DepthFirst,
+}
+
+/// The ops of one block of the skeleton.
+#[derive(Default)]
+pub struct Body {
+    /// Takes the arguments and reads the phis.
+    pub head: Vec<Op<Virtual>>,
+    /// What may be reordered. Each unit is written once.
+    pub ops: Vec<Op<Virtual>>,
+    /// Writes the phis of other blocks, or returns.
+    pub tail: Vec<Op<Virtual>>,
+    /// What its branch tests.
+    pub condition: Option<Virtual>,
+    /// The variables of its phis.
+    pub variables: Vec<Virtual>,
 }
 
 /// The units that hold a value, which need not be of one tuple. A lane mask is one entry.
@@ -25,9 +41,7 @@ type Units = SmallVec<[Virtual; 2]>;
 struct Lowering<'a> {
     skeleton: &'a Skeleton,
     plan: &'a Plan,
-    placement: &'a [usize],
-    strategy: Strategy,
-    code: Code,
+    code: &'a mut Code,
     exec: Virtual,
     /// The ops of the block being lowered.
     ops: Vec<Op<Virtual>>,
@@ -38,54 +52,44 @@ struct Lowering<'a> {
     gathered: HashMap<Units, Virtual>,
 }
 
-pub fn lower(skeleton: &Skeleton, plan: &Plan, placement: &[usize], processor: &Processor, strategy: Strategy) -> Code {
-    let mut code = Code::default();
-    let exec = code.new_fixed(Register::EXEC);
-    let leaves = skeleton.leaves.iter().map(|leaf| new_registers(&mut code, leaf.place, leaf.width)).collect();
+pub fn lower(skeleton: &Skeleton, plan: &Plan, placement: &[usize], strategy: Strategy, code: &mut Code) -> Vec<Body> {
+    let exec = code.new_reserved(Register::EXEC);
+    let leaves = skeleton.leaves.iter().map(|leaf| new_registers(code, leaf.place, leaf.width)).collect::<Vec<_>>();
+    let mut bodies: Vec<Body> = skeleton.blocks.iter().map(|_| Body::default()).collect();
     // A phi is written into a variable of its own, since a lane that leaves a loop may still need the phi's old value.
-    let phis = skeleton.blocks.iter().flat_map(|block| &block.phis);
-    let mut variables: HashMap<LeafId, Virtual> = HashMap::new();
-    let mut outgoing: Vec<Vec<(Virtual, UseId)>> = vec![Vec::new(); skeleton.blocks.len()];
-    for phi in phis {
-        let leaf = &skeleton.leaves[phi.leaf as usize];
-        let variable = new_registers(&mut code, leaf.place, leaf.width);
-        variables.insert(phi.leaf, variable);
-        phi.incoming.iter().for_each(|&(from, used)| outgoing[from].push((variable, used)));
+    let mut outgoing: Vec<Vec<(Virtual, Option<UseId>)>> = vec![Vec::new(); bodies.len()];
+    for (block, body) in skeleton.blocks.iter().zip(&mut bodies) {
+        for phi in &block.phis {
+            let leaf = &skeleton.leaves[phi.leaf as usize];
+            let variable = new_registers(code, leaf.place, leaf.width);
+            body.head.extend(copies(leaves[phi.leaf as usize], variable.singles()));
+            body.variables.push(variable);
+            phi.incoming.iter().for_each(|&(from, used)| outgoing[from].push((variable, used)));
+        }
     }
-    let mut values: Vec<Vec<ValueId>> = vec![Vec::new(); skeleton.blocks.len()];
+    let mut values: Vec<Vec<ValueId>> = vec![Vec::new(); bodies.len()];
     placement.iter().enumerate().for_each(|(value, &block)| values[block].push(value));
 
-    let mut control = Control::new(skeleton, &mut code, exec);
     let (units, second_results) = (vec![None; plan.values.len()], vec![None; plan.values.len()]);
     let (ops, gathered) = (Vec::new(), HashMap::new());
-    let mut lowering =
-        Lowering { skeleton, plan, placement, strategy, code, exec, ops, units, second_results, leaves, gathered };
-    for (at, block) in skeleton.blocks.iter().enumerate() {
-        let mut ops = control.enter(at, &mut lowering.code);
-        if at == 0 {
-            lowering.take_arguments(&mut ops);
-        }
-        for phi in &block.phis {
-            ops.extend(copies(lowering.leaves[phi.leaf as usize], variables[&phi.leaf].singles()));
-        }
-
+    let mut lowering = Lowering { skeleton, plan, code, exec, ops, units, second_results, leaves, gathered };
+    lowering.take_arguments(&mut bodies[0].head);
+    for (at, body) in bodies.iter_mut().enumerate() {
         lowering.gathered.clear();
-        lowering.lower_body(at, &mut values[at]);
-        let mut ending = Vec::new();
+        lowering.lower_body(at, &mut values[at], strategy);
         for &(variable, used) in &outgoing[at] {
-            ending.extend(copies(variable, lowering.used(used)));
+            match used {
+                Some(used) => body.tail.extend(copies(variable, lowering.used(used))),
+                None => body.tail.push(Op::new(Action::Define, &[variable], &[])),
+            }
         }
-        let conditions: Vec<_> =
-            block.edges.iter().map(|edge| edge.condition.map(|(mask, set)| (lowering.used(mask)[0], set))).collect();
+        body.condition = skeleton.blocks[at].condition.map(|condition| lowering.used(condition)[0]);
         if at + 1 == skeleton.blocks.len() {
-            lowering.give_results(&mut ending);
+            lowering.give_results(&mut body.tail);
         }
-        ops.extend(schedule(std::mem::take(&mut lowering.ops), &ending, &lowering.code, processor));
-        ops.extend(ending);
-        control.leave(at, ops, &conditions, &mut lowering.code);
+        body.ops = std::mem::take(&mut lowering.ops);
     }
-    control.link(&mut lowering.code);
-    lowering.code
+    bodies
 }
 
 fn new_registers(code: &mut Code, place: Place, width: u32) -> Virtual {
@@ -101,18 +105,23 @@ fn copies(to: Virtual, from: impl IntoIterator<Item = Virtual>) -> impl Iterator
     to.singles().zip(from).map(|(to, from)| Op::copy(to, from))
 }
 
-fn integer(value: i8) -> Argument<Virtual> {
-    Argument::Inline(Inline::Integer(value))
-}
-
 impl Lowering<'_> {
     fn take_arguments(&mut self, ops: &mut Vec<Op<Virtual>>) {
-        let arguments =
-            self.skeleton.leaves.iter().zip(&self.leaves).filter_map(|(leaf, &own)| Some((leaf.argument?, own)));
-        let (fixed, own): (Vec<_>, Vec<_>) =
-            arguments.map(|(register, own)| (self.code.new_fixed(register), own)).unzip();
-        ops.push(Op::new(Action::Enter, &fixed, &[]));
-        ops.extend(own.into_iter().zip(fixed).map(|(own, fixed)| Op::copy(own, fixed)));
+        let mut copies_in = Vec::new();
+        for (leaf, &own) in self.skeleton.leaves.iter().zip(&self.leaves) {
+            let fixed = match leaf.origin {
+                Origin::Argument(register) => self.code.new_fixed(register),
+                Origin::Input(input) => {
+                    let fixed = self.code.new_tuple(self.code.bank(own), own.count);
+                    self.code.inputs.push((input, fixed));
+                    fixed
+                }
+                _ => continue,
+            };
+            ops.push(Op::new(Action::Define, &[fixed], &[]));
+            copies_in.extend(copies(own, fixed.singles()));
+        }
+        ops.extend(copies_in);
     }
 
     fn give_results(&mut self, ops: &mut Vec<Op<Virtual>>) {
@@ -122,62 +131,87 @@ impl Lowering<'_> {
             ops.push(Op::copy(fixed, self.used(used)[0]));
             results.push(Argument::Register(fixed));
         }
-        ops.push(Op::new(Action::Return, &[], &results));
+        ops.push(Op::new(if self.skeleton.is_kernel { Action::End } else { Action::Return }, &[], &results));
     }
 
-    fn lower_body(&mut self, block: usize, values: &mut [ValueId]) {
-        // Values that only need loads of other blocks are at step 0 of this one.
-        let step_of = |value: &Value| if value.earliest.block as usize == block { value.earliest.step } else { 0 };
-        let (plan, in_source_order) = (self.plan, self.strategy == Strategy::SourceOrder);
-        values.sort_by_key(|&id| {
-            (step_of(&plan.values[id]), if in_source_order { plan.values[id].source_order } else { 0 })
-        });
-        let mut values = values.iter().copied().peekable();
-        for step in 0..=self.skeleton.blocks[block].effects.len() {
-            while let Some(value) = values.next_if(|&id| step_of(&plan.values[id]) as usize == step) {
+    fn lower_body(&mut self, block: usize, values: &mut [ValueId], strategy: Strategy) {
+        let (plan, effects) = (self.plan, &self.skeleton.blocks[block].effects);
+        // How many effects come before a value, and its rank among those of that many.
+        let key = |&id: &ValueId| {
+            let Value { earliest, source_order, .. } = plan.values[id];
+            let needed = if earliest.block as usize == block { earliest.step as usize } else { 0 };
+            match strategy {
+                Strategy::SourceOrder => {
+                    (needed.max(effects.partition_point(|effect| effect.source_order <= source_order)), source_order)
+                }
+                Strategy::DepthFirst => (effects.len(), 0),
+            }
+        };
+        values.sort_by_cached_key(key);
+        let (mut values, first_effect) = (values.iter().copied().peekable(), self.code.effects.len() as u32);
+        for step in 0..=effects.len() {
+            while let Some(value) = values.next_if(|value| key(value).0 == step) {
                 self.lower_with_inputs(value);
             }
-            if let Some(&effect) = self.skeleton.blocks[block].effects.get(step) {
-                self.lower_effect(effect);
-            }
+            effects.get(step).inspect(|effect| self.lower_effect(effect, first_effect));
         }
     }
 
-    fn lower_effect(&mut self, effect: Effect) {
-        let (Effect::Load { instruction, address, .. } | Effect::Store { instruction, address, .. }) = effect;
-        let action = Action::Memory { instruction: &Isa::get()[instruction], offset: self.plan.uses[address].1 };
-        let mut operand = |used| {
-            let units = self.used(used);
-            Argument::Register(self.gather(&units))
-        };
-        let op = match effect {
-            Effect::Load { leaf, .. } => {
-                let address = operand(address);
-                Op::new(action, &[self.leaves[leaf as usize]], &[address])
+    fn lower_effect(&mut self, effect: &Effect, first_effect: u32) {
+        let follows = effect.follows.iter().map(|earlier| first_effect + earlier).collect();
+        let mut duties = Duties { follows, essential: effect.essential, ..Duties::default() };
+        let mut operands = SmallVec::<[Argument<Virtual>; 4]>::new();
+        let mut action = Action::Define;
+        for &given in &effect.operands {
+            if let Given::Pinned(_, register) = given {
+                duties.pinned_operands.push((operands.len(), register));
             }
-            Effect::Store { data, .. } => Op::new(action, &[], &[operand(address), operand(data)]),
-        };
-        self.ops.push(op);
-    }
-
-    fn is_remade(&self, value: ValueId) -> bool {
-        self.strategy == Strategy::FewestRegisters
-            && matches!(self.plan.values[value].definition, Definition::Constant(_))
+            match given {
+                Given::Use(used) | Given::Pinned(used, _) => {
+                    for &value in &self.plan.uses[used].values {
+                        self.lower_with_inputs(value);
+                        operands.push(Argument::Register(self.gather(&self.units_of(value))));
+                    }
+                    if let (Work::Memory(access, modes), Action::Define) = (&effect.work, action) {
+                        let addressing = modes[self.plan.uses[used].way];
+                        if let ScalarAddress::Fixed(register) = addressing.scalar {
+                            operands.push(Argument::Register(self.code.new_reserved(register)));
+                        }
+                        action = Action::Memory(*access, addressing);
+                    }
+                }
+                Given::Inline(inline) => operands.push(Argument::Inline(inline)),
+                Given::Literal(bits) => operands.push(Argument::Literal(bits)),
+                Given::Exec => operands.push(Argument::Register(self.exec)),
+            }
+        }
+        let mut results: SmallVec<[Virtual; 2]> =
+            effect.results.iter().map(|&leaf| self.leaves[leaf as usize]).collect();
+        match effect.work {
+            Work::Memory(..) => {}
+            Work::Wait(waits) => action = Action::Drain(waits),
+            Work::Single(instruction) => {
+                results.extend(instruction.results.get(1).map(|_| self.code.new_scc()));
+                action = Action::Compute { instruction, encoding: Encoding::Plain, destination: Default::default() };
+            }
+            Work::Call(callee, ref registers) => {
+                results.push(self.code.new_scc());
+                (action, duties.pinned_results) = (Action::Call(callee), registers.clone());
+            }
+        }
+        self.ops.push(Op { effect: Some(self.code.effects.len() as u32), ..Op::new(action, &results, &operands) });
+        self.code.effects.push(duties);
     }
 
     fn lower_with_inputs(&mut self, root: ValueId) {
         let mut pending: SmallVec<[ValueId; 8]> = smallvec![root];
         while let Some(&id) = pending.last() {
             // The last input comes first, which keeps a flag for `v_div_fmas` far enough from its use.
-            let inputs = &self.plan.values[id].inputs;
-            match inputs.iter().rfind(|&&input| self.units[input].is_none() && !self.is_remade(input)) {
-                Some(&input) => {
-                    debug_assert_eq!(self.placement[input], self.placement[root]);
-                    pending.push(input);
-                }
+            match self.plan.values[id].inputs.iter().rfind(|&&input| self.units[input].is_none()) {
+                Some(&input) => pending.push(input),
                 None => {
                     pending.pop();
-                    if self.units[id].is_none() && !self.is_remade(id) {
+                    if self.units[id].is_none() {
                         self.units[id] = Some(self.lower_value(id));
                     }
                 }
@@ -185,49 +219,64 @@ impl Lowering<'_> {
         }
     }
 
-    fn units_of(&mut self, value: ValueId) -> Units {
-        match self.is_remade(value) {
-            true => self.lower_value(value),
-            false => self.units[value].clone().expect("a value is lowered before its uses"),
-        }
+    fn units_of(&self, value: ValueId) -> Units {
+        self.units[value].clone().expect("a value is lowered before its uses")
     }
 
-    fn used(&mut self, used: UseId) -> Units {
-        self.units_of(self.plan.uses[used].0)
+    fn used(&self, used: UseId) -> Units {
+        self.units_of(self.plan.uses[used].values[0])
     }
 
     /// The units as consecutive registers, copied together if they are not yet.
     fn gather(&mut self, units: &[Virtual]) -> Virtual {
-        let count = units.iter().map(|unit| unit.count).sum();
-        let tuple = self.code.tuples[units[0].tuple as usize];
-        let aligned =
-            |file| ((units[0].first - tuple.units.first) as u16).is_multiple_of(Register::alignment(file, count));
-        let in_a_row = units.is_sorted_by(|a, b| a.tuple == b.tuple && a.first + 1 == b.first);
-        if in_a_row && tuple.bank.file().is_none_or(aligned) {
-            return Virtual { count, ..units[0] };
-        }
-        *self.gathered.entry(units.into()).or_insert_with(|| {
-            let gathered = self.code.new_tuple(tuple.bank, count);
-            self.ops.extend(copies(gathered, units.iter().copied()));
-            gathered
+        self.code.in_a_row(units).unwrap_or_else(|| {
+            *self.gathered.entry(units.into()).or_insert_with(|| {
+                let bank = Bank::Any(self.code.bank(units[0]).file().unwrap_or(File::Scalar));
+                let gathered = self.code.new_tuple(bank, units.len() as u16);
+                self.ops.extend(copies(gathered, units.iter().copied()));
+                gathered
+            })
         })
+    }
+
+    /// The registers of a leaf, which are filled here if nothing else does it.
+    fn leaf(&mut self, leaf: LeafId) -> Virtual {
+        let own = self.leaves[leaf as usize];
+        match self.skeleton.leaves[leaf as usize].origin {
+            Origin::Fixed(register) if register.count == 1 => return self.code.new_reserved(register),
+            Origin::Fixed(register) => {
+                let whole = Argument::Register(self.code.new_reserved(register));
+                self.emit("s_mov_b64", Encoding::Plain, &[own], &[whole]);
+            }
+            Origin::Symbol(global, table) => {
+                let located = if table { new_registers(self.code, Place::Sgpr, 64) } else { own };
+                self.ops.push(Op::new(Action::Locate(global, table), &[located, self.code.new_scc()], &[]));
+                if table {
+                    let access = Access {
+                        instruction: Isa::get().required("s_load_dwordx2"),
+                        glc: false,
+                        slc: false,
+                        invariant: true,
+                    };
+                    let addressing = Addressing { vector: false, scalar: ScalarAddress::Base, offsets: [0; 2] };
+                    self.ops.push(Op::new(Action::Memory(access, addressing), &[own], &[Argument::Register(located)]));
+                }
+            }
+            Origin::Skeleton | Origin::Argument(_) | Origin::Input(_) => {}
+        }
+        own
     }
 
     fn lower_value(&mut self, id: ValueId) -> Units {
         let value = &self.plan.values[id];
-        // One value that is read twice must be in the same registers, or the constant bus would carry it twice.
-        let mut inputs = SmallVec::<[Units; 4]>::new();
-        for (at, input) in value.inputs.iter().enumerate() {
-            let earlier = value.inputs[..at].iter().position(|other| other == input);
-            inputs.push(earlier.map_or_else(|| self.units_of(*input), |earlier| inputs[earlier].clone()));
-        }
+        let inputs: SmallVec<[Units; 4]> = value.inputs.iter().map(|&input| self.units_of(input)).collect();
         let first_op = self.ops.len();
         let registers = match &value.definition {
             Definition::View(first) => {
                 return inputs[0][usize::from(*first)..][..value.width.div_ceil(32) as usize].into();
             }
             Definition::Sequence => return inputs.into_iter().flatten().collect(),
-            Definition::Leaf(leaf) => self.leaves[*leaf as usize],
+            Definition::Leaf(leaf) => self.leaf(*leaf),
             Definition::SecondResult => self.second_results[value.inputs[0]].expect("its input has two results"),
             Definition::Constant(bits) => self.constant(bits, value.place),
             Definition::Instruction(selected) => self.instruction(id, selected, &inputs),
@@ -247,13 +296,13 @@ impl Lowering<'_> {
     }
 
     fn constant(&mut self, bits: &Bits, place: Place) -> Virtual {
-        let registers = new_registers(&mut self.code, place, bits.width());
+        let registers = new_registers(self.code, place, bits.width());
         let argument = |bits: &Bits| {
             let port = Port { ty: Type::scalar(bits.width()), float: false };
             Inline::find(bits, port).map_or(Argument::Literal(bits.low_u64() as u32), Argument::Inline)
         };
         match place {
-            Place::Mask => self.emit("s_mov_b64", Encoding::Plain, &[registers], &[integer(-i8::from(bits.bit(0)))]),
+            Place::Mask => self.emit("s_mov_b64", Encoding::Plain, &[registers], &[integer(-i32::from(bits.bit(0)))]),
             Place::Scc => self.emit("s_cmp_eq_u32", Encoding::Plain, &[registers], &[integer(1), argument(bits)]),
             Place::Sgpr if Definition::moves_as_pair(bits) => {
                 self.emit("s_mov_b64", Encoding::Plain, &[registers], &[argument(bits)])
@@ -270,7 +319,7 @@ impl Lowering<'_> {
     }
 
     fn copy(&mut self, value: &Value, from: Place, source: &[Virtual]) -> Virtual {
-        let to = new_registers(&mut self.code, value.place, value.width);
+        let to = new_registers(self.code, value.place, value.width);
         let bit = Argument::Register(source[0]);
         match (from, value.place) {
             (Place::Mask, Place::Scc) => {
@@ -284,7 +333,7 @@ impl Lowering<'_> {
             (Place::Scc, _) => self.emit("s_cselect_b32", Encoding::Plain, &[to], &[integer(1), integer(0), bit]),
             (Place::Sgpr, _) => self.ops.extend(copies(to, source.iter().copied())),
             (Place::Vgpr, Place::Mask) => {
-                let alone = new_registers(&mut self.code, Place::Vgpr, 32);
+                let alone = new_registers(self.code, Place::Vgpr, 32);
                 self.emit("v_and_b32", Encoding::Short, &[alone], &[integer(1), bit]);
                 self.emit("v_cmp_ne_u32", Encoding::Long, &[to], &[integer(0), Argument::Register(alone)]);
             }
@@ -314,10 +363,10 @@ impl Lowering<'_> {
         }
         operands.extend(inputs.next().map(|kept| (Argument::Register(kept[0]), Modifiers::default())));
 
-        let first = new_registers(&mut self.code, self.plan.values[id].place, instruction.results[0].ty.bits());
+        let first = new_registers(self.code, self.plan.values[id].place, instruction.results[0].ty.bits());
         let flag_place =
             if matches!(instruction.family, Family::Salu | Family::MaskLogic) { Place::Scc } else { Place::Mask };
-        self.second_results[id] = instruction.results.get(1).map(|_| new_registers(&mut self.code, flag_place, 1));
+        self.second_results[id] = instruction.results.get(1).map(|_| new_registers(self.code, flag_place, 1));
         let action =
             Action::Compute { instruction, encoding: selected.encoded.encoding, destination: selected.destination };
         self.ops.push(Op {
@@ -325,6 +374,7 @@ impl Lowering<'_> {
             results: [first].into_iter().chain(self.second_results[id]).collect(),
             operands,
             value: None,
+            effect: None,
         });
         first
     }

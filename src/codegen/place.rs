@@ -9,20 +9,19 @@ pub fn blocks_of_values(skeleton: &Skeleton, plan: &Plan) -> Vec<usize> {
         blocks[value] = Some(blocks[value].map_or(block, |other| flow.common_parent(other, block)));
     };
     for (at, block) in skeleton.blocks.iter().enumerate() {
-        let incoming = block.phis.iter().flat_map(|phi| phi.incoming.iter().copied());
+        let incoming =
+            block.phis.iter().flat_map(|phi| phi.incoming.iter().filter_map(|&(from, used)| Some((from, used?))));
         for (block, used) in skeleton.uses_in(at).map(|used| (at, used)).chain(incoming) {
-            note_use(&mut blocks, plan.uses[used].0, block);
+            plan.uses[used].values.iter().for_each(|&value| note_use(&mut blocks, value, block));
         }
     }
     for (id, value) in plan.values.iter().enumerate().rev() {
         let (earliest, latest) = (value.earliest.block as usize, blocks[id].expect("a planned value is used"));
         assert!(flow.reaches(earliest, latest), "a value is used where its operands do not exist");
-        let candidates = std::iter::successors(Some(latest), |&block| flow.blocks[block].parent)
-            .take_while(|&block| block >= earliest);
         // SCC would not survive until the loop.
-        let hoists = flow.blocks[latest].depth > 0 && value.place != Place::Scc;
-        let best =
-            if hoists { candidates.min_by_key(|&block| flow.blocks[block].depth).unwrap_or(latest) } else { latest };
+        let outside =
+            flow.loops_around(latest).take_while(|&header| header > earliest && value.place != Place::Scc).last();
+        let best = outside.and_then(|header| flow.blocks[header].parent).unwrap_or(latest);
         blocks[id] = Some(best);
         value.inputs.iter().for_each(|&input| note_use(&mut blocks, input, best));
     }

@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::Listing;
 use super::code::{Action, Argument, Op};
-use crate::saturate::ValueId;
-use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Register, abi};
+use crate::saturate::{Access, Addressing, ScalarAddress, ValueId};
+use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Register, Space, abi};
 
 /// The text of a function's body.
 pub struct Assembly<'a> {
@@ -17,14 +17,19 @@ pub struct Assembly<'a> {
 
 impl Display for Assembly<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.listing.ops.iter().try_for_each(|op| writeln!(f, "{}", Line { op, function: self.number }))
+        self.listing
+            .ops
+            .iter()
+            .try_for_each(|op| writeln!(f, "{}", Line { op, function: self.number, listing: self.listing }))
     }
 }
 
 impl Listing {
     /// Each line of assembly, with the value of the plan that it computes.
     pub fn lines(&self) -> impl Iterator<Item = (String, Option<ValueId>)> {
-        self.ops.iter().map(|op| (Line { op, function: 0 }.to_string(), op.value.map(|value| value as ValueId)))
+        self.ops
+            .iter()
+            .map(|op| (Line { op, function: 0, listing: self }.to_string(), op.value.map(|value| value as ValueId)))
     }
 }
 
@@ -34,6 +39,10 @@ impl Display for Argument<Register> {
             Self::Register(register) => register.fmt(f),
             Self::Inline(inline) => inline.fmt(f),
             Self::Literal(bits) => write!(f, "{bits:#x}"),
+            // The symbol's name comes before this. The addends count from the end of `s_getpc_b64`.
+            Self::Distance { table, upper, .. } => {
+                write!(f, "@{}rel32@{}", if *table { "gotpc" } else { "" }, if *upper { "hi+12" } else { "lo+4" })
+            }
         }
     }
 }
@@ -41,6 +50,7 @@ impl Display for Argument<Register> {
 struct Line<'a> {
     op: &'a Op<Register>,
     function: usize,
+    listing: &'a Listing,
 }
 
 impl Display for Line<'_> {
@@ -51,24 +61,66 @@ impl Display for Line<'_> {
             f.write_str(&instruction.mnemonic)?;
         }
         match op.action {
-            Action::Compute { instruction, encoding, destination } => {
-                computation(f, op, instruction, encoding, destination)
-            }
-            Action::Memory { offset, .. } => {
-                for register in op.results.iter().copied().chain(op.reads()) {
-                    write!(f, " {register},")?;
+            Action::Compute { instruction, encoding, destination } => match op.operands[..] {
+                [(word, _), (distance @ Argument::Distance { global, .. }, _)] => {
+                    write!(f, " {word}, {word}, {}{distance}", self.listing.names[&global])
                 }
-                if offset == 0 { f.write_str(" off") } else { write!(f, " off offset:{offset}") }
-            }
+                _ => computation(f, op, instruction, encoding, destination),
+            },
+            Action::Memory(access, addressing) => memory(f, op, access, addressing),
             Action::Label(label) => write!(f, ".LBB{function}_{label}:"),
             Action::Jump { label, .. } => write!(f, " .LBB{function}_{label}"),
-            Action::Wait(None) => f.write_str(" vmcnt(0) expcnt(0) lgkmcnt(0)"),
-            Action::Wait(Some(count)) => write!(f, " vmcnt({count})"),
+            Action::Call(_) => write!(f, " {}, {}", abi::RETURN_ADDRESS, op.operands[0].0),
+            Action::Wait([None, None]) => f.write_str(" vmcnt(0) expcnt(0) lgkmcnt(0)"),
+            Action::Wait(counts) => {
+                let mut named = ["vmcnt", "lgkmcnt"].into_iter().zip(counts);
+                named.try_for_each(|(name, count)| count.map_or(Ok(()), |count| write!(f, " {name}({count})")))
+            }
             Action::Idle(states) => write!(f, " {}", states - 1),
             Action::Return => write!(f, " {}", abi::RETURN_ADDRESS),
-            Action::Enter | Action::Copy => unreachable!("allocation leaves none"),
+            Action::End => Ok(()),
+            Action::Define | Action::Copy | Action::Locate(..) | Action::Drain(_) => unreachable!("none is left"),
         }
     }
+}
+
+fn memory(f: &mut Formatter, op: &Op<Register>, access: Access, addressing: Addressing) -> fmt::Result {
+    let (instruction, mut operands) = (access.instruction, op.reads());
+    let vector = addressing.vector.then(|| operands.next()).flatten();
+    let scalar = (addressing.scalar != ScalarAddress::None).then(|| operands.next()).flatten();
+    let (result, [offset, second]) = (op.results.first().copied(), addressing.offsets);
+    let mut separator = " ";
+    let mut item = |register: Option<Register>, absent: &str| match register {
+        Some(register) => write!(f, "{}{register}", std::mem::replace(&mut separator, ", ")),
+        None if absent.is_empty() => Ok(()),
+        None => write!(f, "{}{absent}", std::mem::replace(&mut separator, ", ")),
+    };
+    match instruction.space {
+        Some(Space::Stack) => {
+            item(result.or(operands.next()), "")?;
+            item(vector, "off")?;
+            item(Some(abi::SCRATCH_DESCRIPTOR), "")?;
+            item(scalar, "0")?;
+            f.write_str(if addressing.vector { " offen" } else { "" })?;
+        }
+        Some(Space::Scalar) => {
+            [result, scalar, operands.next()].into_iter().try_for_each(|register| item(register, ""))?;
+            match addressing.scalar {
+                ScalarAddress::Base => return write!(f, ", {offset:#x}"),
+                _ => return write!(f, " offset:{offset:#x}"),
+            }
+        }
+        space => {
+            [result, vector].into_iter().chain(operands.map(Some)).try_for_each(|register| item(register, ""))?;
+            item(scalar, if space == Some(Space::Global) { "off" } else { "" })?;
+        }
+    }
+    match instruction.pair_stride.map(|stride| stride as i32) {
+        Some(stride) => write!(f, " offset0:{} offset1:{}", offset / stride, second / stride)?,
+        None if offset != 0 => write!(f, " offset:{offset}")?,
+        None => {}
+    }
+    write!(f, "{}{}", if access.glc { " glc" } else { "" }, if access.slc { " slc" } else { "" })
 }
 
 fn computation(
@@ -87,7 +139,7 @@ fn computation(
     let unwritten = usize::from(instruction.implicit.is_some()) + usize::from(destination != Part::Whole);
     let operands = &op.operands[..op.operands.len() - unwritten];
     let mut separator = " ";
-    for result in &op.results {
+    for result in op.results.iter().take(if instruction.family == Family::SaveExec { 1 } else { 2 }) {
         f.write_str(std::mem::replace(&mut separator, ", "))?;
         result.fmt(f)?;
     }

@@ -1,7 +1,7 @@
 //! The order of a block's instructions, chosen for low register pressure.
 //!
 //! The order is built from the bottom up. An instruction whose users are all placed goes in at once if that takes no
-//! more VGPRs, which puts constants and comparisons next to their uses. Otherwise the given order decides.
+//! more VGPRs, which puts constants, comparisons and loads next to their uses. Otherwise the given order decides.
 
 use std::collections::BinaryHeap;
 
@@ -28,14 +28,22 @@ struct Node {
     unplaced_users: u32,
     /// It writes SCC or VCC for a user, and so should stand right before that.
     urgent: bool,
-    /// It should stay early: a load, or one side of a hazard.
+    /// It should stay where it is: a store, or one side of a hazard.
     patient: bool,
     placed: bool,
 }
 
-/// Reorders `ops`, each unit of which is written once. `ending` follows them.
-pub fn schedule(ops: Vec<Op<Virtual>>, ending: &[Op<Virtual>], code: &Code, processor: &Processor) -> Vec<Op<Virtual>> {
-    let mut scheduler = Scheduler::new(&ops, ending, code, processor);
+/// Reorders `ops`, each unit of which is written once. `is_read_later` tells the units that other code needs.
+pub fn schedule(
+    ops: Vec<Op<Virtual>>,
+    is_read_later: impl Fn(usize) -> bool,
+    code: &Code,
+    processor: &Processor,
+) -> Vec<Op<Virtual>> {
+    if ops.len() < 2 {
+        return ops;
+    }
+    let mut scheduler = Scheduler::new(&ops, is_read_later, code, processor);
     let mut ops: Vec<Option<Op<Virtual>>> = ops.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(ops.len());
     while let Some(next) = scheduler.next() {
@@ -56,17 +64,17 @@ struct Scheduler {
 }
 
 impl Scheduler {
-    fn new(ops: &[Op<Virtual>], ending: &[Op<Virtual>], code: &Code, processor: &Processor) -> Self {
+    fn new(ops: &[Op<Virtual>], is_read_later: impl Fn(usize) -> bool, code: &Code, processor: &Processor) -> Self {
         let (mut nodes, mut units) = (Vec::<Node>::with_capacity(ops.len()), Vec::<Unit>::with_capacity(2 * ops.len()));
         let mut positions: HashMap<usize, u32> = HashMap::with_capacity(2 * ops.len());
         let mut position = |unit: usize, units: &mut Vec<Unit>| {
             *positions.entry(unit).or_insert_with(|| {
-                units.push(Unit::default());
+                units.push(Unit { live: is_read_later(unit), ..Unit::default() });
                 units.len() as u32 - 1
             })
         };
         let is_vector = |register| code.bank(register).file() == Some(File::Vector);
-        let mut last_memory = None;
+        let mut effects: HashMap<u32, u32> = HashMap::new();
         for (at, op) in ops.iter().enumerate() {
             let mut node = Node::default();
             for register in op.reads() {
@@ -94,22 +102,18 @@ impl Scheduler {
                     node.writes.extend(is_vector(register).then_some(unit));
                 }
             }
-            match op.action {
-                Action::Memory { .. } => {
-                    node.before.extend(last_memory.replace(at as u32));
-                    node.patient = true;
-                }
-                Action::Compute { instruction, encoding, .. } => {
-                    node.urgent = instruction.needs_vcc(encoding) && node.writes.is_empty()
-                }
-                _ => {}
+            if let Some(effect) = op.effect {
+                let duties = &code.effects[effect as usize];
+                node.before.extend(duties.follows.iter().filter_map(|earlier| effects.get(earlier).copied()));
+                node.patient = duties.essential;
+                effects.insert(effect, at as u32);
+            }
+            if let Action::Compute { instruction, encoding, .. } = op.action {
+                node.urgent = instruction.needs_vcc(encoding) && node.writes.is_empty()
             }
             node.before.iter().for_each(|&earlier| nodes[earlier as usize].unplaced_users += 1);
             nodes.push(node);
         }
-        let read_at_end = ending.iter().flat_map(Op::reads).flat_map(Virtual::units);
-        read_at_end.filter_map(|unit| positions.get(&unit)).for_each(|&unit| units[unit as usize].live = true);
-
         let mut scheduler = Self { nodes, units, ready: BinaryHeap::new(), urgent: Vec::new(), free: Vec::new() };
         (0..ops.len()).for_each(|at| scheduler.release(at));
         scheduler

@@ -1,9 +1,9 @@
 //! What a function's code needs from the wave that runs it.
 
-use super::Listing;
+use super::code::{Action, Op};
 use crate::ir::GlobalId;
 use crate::target::kernel::Inputs;
-use crate::target::{File, Register};
+use crate::target::{File, Register, abi};
 
 /// The resources of one function, without those of its callees.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,15 +30,26 @@ pub struct Usage {
     pub sgpr_spills: u32,
 }
 
-impl Listing {
-    /// What it needs.
-    pub fn usage(&self) -> Usage {
-        let mut touched = self.ops.iter().flat_map(|op| op.reads().chain(op.results.iter().copied()));
-        Usage {
-            vgprs: self.registers(File::Vector),
-            sgprs: self.registers(File::Scalar),
-            vcc: touched.any(|register| register.overlaps(Register::VCC)),
-            ..Usage::default()
+impl Usage {
+    /// Adds what the ops touch and call.
+    pub(super) fn with_ops(mut self, ops: &[Op<Register>]) -> Self {
+        for op in ops {
+            for register in op.reads().chain(op.results.iter().copied()) {
+                let end = register.numbers().end;
+                match register.file {
+                    File::Vector => self.vgprs = self.vgprs.max(end),
+                    File::Scalar if end <= abi::SGPR_COUNT => self.sgprs = self.sgprs.max(end),
+                    File::Scalar => self.vcc |= register.overlaps(Register::VCC),
+                }
+            }
+            if let Action::Call(callee) = op.action {
+                self.callees.extend(callee);
+                self.calls_unknown |= callee.is_none();
+                self.sgprs = self.sgprs.max(abi::STACK_POINTER.numbers().end);
+            }
         }
+        self.callees.sort_unstable();
+        self.callees.dedup();
+        self
     }
 }

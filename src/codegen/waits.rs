@@ -1,35 +1,127 @@
-//! Waiting for memory: as late as possible within a straight run of code, and for no more than is needed.
+//! Waiting for memory: as late as possible, and for no more than is needed.
 
-use std::collections::VecDeque;
+use hashbrown::HashMap;
 
 use super::code::{Action, Op};
-use crate::target::Register;
+use crate::target::{Family, Register, Space};
 
-/// The greatest count that is a wait at all.
-const MAX_OUTSTANDING: usize = 62;
+/// The greatest `vmcnt` and `lgkmcnt` that are a wait at all.
+const MOST: [u8; 2] = [62, 14];
+
+/// What may be outstanding on one counter.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Counter {
+    /// The registers that are still to be written, each with the least number of instructions issued since.
+    pending: Vec<(Register, u8)>,
+    busy: bool,
+    /// Whether something may finish out of turn, so that only a wait for zero says anything.
+    disordered: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct State {
+    counters: [Counter; 2],
+    /// Whether a scalar load may still be reading memory that a store could change.
+    scalar_reads: bool,
+}
+
+impl State {
+    /// Adds what another way here may have left. Returns whether that is more.
+    fn merge(&mut self, other: &Self) -> bool {
+        let before = self.clone();
+        self.scalar_reads |= other.scalar_reads;
+        for (own, other) in self.counters.iter_mut().zip(&other.counters) {
+            (own.busy, own.disordered) = (own.busy || other.busy, own.disordered || other.disordered);
+            for &(register, since) in &other.pending {
+                match own.pending.iter_mut().find(|(found, _)| *found == register) {
+                    Some((_, least)) => *least = since.min(*least),
+                    None => own.pending.push((register, since)),
+                }
+            }
+        }
+        *self != before
+    }
+
+    /// The counts that an op must wait for.
+    fn needs(&self, op: &Op<Register>) -> [Option<u8>; 2] {
+        let drains = match op.action {
+            Action::Drain(waits) => [waits.vm, waits.lgkm],
+            Action::Return => [true; 2],
+            Action::Memory(access, _) => [
+                false,
+                self.scalar_reads && access.instruction.family != Family::Load && access.instruction.counters().vm,
+            ],
+            _ => [false; 2],
+        };
+        let touches = |pending: Register| op.reads().chain(op.results.iter().copied()).any(|own| own.overlaps(pending));
+        [0, 1].map(|at| {
+            let counter = &self.counters[at];
+            let count =
+                counter.pending.iter().filter(|&&(register, _)| touches(register)).map(|&(_, since)| since).min();
+            (drains[at] && counter.busy || count.is_some() && counter.disordered).then_some(0).or(count)
+        })
+    }
+
+    fn pass(&mut self, counts: [Option<u8>; 2], op: &Op<Register>) {
+        for (counter, count) in self.counters.iter_mut().zip(counts) {
+            match count {
+                Some(0) => *counter = Counter::default(),
+                Some(count) => counter.pending.retain(|&(_, since)| since < count),
+                None => {}
+            }
+        }
+        self.scalar_reads &= counts[1] != Some(0);
+        let instruction = match op.action {
+            // A callee starts and ends by waiting for everything.
+            Action::Call(_) => return *self = Self::default(),
+            Action::Memory(access, _) => {
+                self.scalar_reads |= access.instruction.space == Some(Space::Scalar) && !access.invariant;
+                access.instruction
+            }
+            Action::Compute { instruction, .. } => instruction,
+            _ => return,
+        };
+        let raised = instruction.counters();
+        for at in (0..2).filter(|&at| [raised.vm, raised.lgkm][at]) {
+            let counter = &mut self.counters[at];
+            counter.pending.iter_mut().for_each(|(_, since)| *since = MOST[at].min(*since + 1));
+            counter.pending.extend(op.results.first().map(|&register| (register, 0)));
+            (counter.busy, counter.disordered) = (true, counter.disordered || !raised.in_order);
+        }
+    }
+}
 
 pub fn insert(ops: Vec<Op<Register>>) -> Vec<Op<Register>> {
-    // The caller may have left anything outstanding.
-    let mut waited = Vec::with_capacity(ops.len() + 1);
-    waited.push(Op::new(Action::Wait(None), &[], &[]));
-    // The destinations of memory instructions in the order that they finish, latest first. A store has none.
-    let mut outstanding: VecDeque<Option<Register>> = VecDeque::new();
-    for op in ops {
-        let touches = |load: Register| op.reads().chain(op.results.iter().copied()).any(|own| own.overlaps(load));
-        let needed = outstanding.iter().position(|&earlier| match op.action {
-            Action::Return => true,
-            Action::Label(_) | Action::Jump { .. } => earlier.is_some(),
-            _ => earlier.is_some_and(touches),
-        });
-        let full = matches!(op.action, Action::Memory { .. }) && outstanding.len() > MAX_OUTSTANDING;
-        if let Some(count) = needed.or(full.then_some(MAX_OUTSTANDING)) {
-            outstanding.truncate(count);
-            waited.push(Op::new(Action::Wait(Some(count as u32)), &[], &[]));
+    // What the jumps to each label may leave outstanding. It only grows, so the passes end.
+    let mut at_labels: HashMap<usize, State> = HashMap::new();
+    let mut counts = vec![[None; 2]; ops.len()];
+    let (mut passed, mut again) = (hashbrown::HashSet::new(), true);
+    while std::mem::take(&mut again) {
+        let mut state = State::default();
+        passed.clear();
+        for (op, counts) in ops.iter().zip(&mut counts) {
+            match op.action {
+                Action::Label(label) => {
+                    passed.insert(label);
+                    at_labels.get(&label).map(|other| state.merge(other));
+                }
+                Action::Jump { label, .. } => {
+                    again |= at_labels.entry(label).or_default().merge(&state) && passed.contains(&label)
+                }
+                _ => {
+                    *counts = state.needs(op);
+                    state.pass(*counts, op);
+                }
+            }
+            if !op.action.falls_through() {
+                state = State::default();
+            }
         }
-        if let Action::Memory { .. } = op.action {
-            outstanding.push_front(op.results.first().copied());
-        }
-        waited.push(op);
+    }
+    let mut waited: Vec<Op<Register>> = Vec::with_capacity(ops.len());
+    for (op, counts) in ops.into_iter().zip(counts) {
+        waited.extend((counts != [None; 2]).then(|| Op::new(Action::Wait(counts), &[], &[])));
+        waited.extend((!matches!(op.action, Action::Drain(_))).then_some(op));
     }
     waited
 }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::analysis::{Class, ClassAnalysis, Graph, class_of};
 use super::node::{Head, Node};
 use super::trace::{CauseId, Trace};
-use super::{Flow, Leaf, LeafId, Miss, Place, Point, Settings, Statistics, Stop};
+use super::{Flow, Leaf, LeafId, Miss, Point, Settings, Statistics, Stop};
 use crate::facts::Facts;
 use crate::ops::{Bits, Domain, Exactness, FloatClasses, FloatMode, Op, Operation, Type};
 use crate::rules::{self, CONSTANT, Effect, OpSet, Rule, Stage, Subject};
@@ -87,9 +87,9 @@ impl<'r> Saturator<'r> {
         &self.graph[id].data
     }
 
-    pub(super) fn leaf(&mut self, id: LeafId, leaf: &Leaf) -> Id {
+    pub(super) fn leaf(&mut self, id: LeafId, leaf: &Leaf, uniform: bool) -> Id {
         self.straight_line &= leaf.point == Point::default();
-        let (facts, uniform) = (Facts::unknown(leaf.width), leaf.place == Place::Sgpr);
+        let facts = Facts::unknown(leaf.width);
         self.insert(
             Node::new(Head::Leaf(id), &[]),
             Class { facts, constant: None, ops: 0, uniform, earliest: leaf.point },

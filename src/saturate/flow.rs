@@ -1,14 +1,16 @@
 //! The order in which a wave runs through the blocks, their loops, and where a value can be used.
 
-use crate::ir::{BlockId, Cfg, Function};
-use crate::source::Fault;
+use smallvec::{SmallVec, smallvec};
 
-/// A place in the skeleton: in a block, after some of its memory operations. Points compare in the order of the code.
+use super::forks::{Test, forks};
+use crate::ir::{BlockId, Cfg, Function, Module};
+
+/// A place in the skeleton: in a block, after some of its effects. Points compare in the order of the code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Point {
     /// The block's position.
     pub block: u32,
-    /// How many of its memory operations come before.
+    /// How many of its effects come before.
     pub step: u32,
 }
 
@@ -25,24 +27,25 @@ impl Point {
 /// A block in its place. Other blocks go by position.
 #[derive(Clone, Debug, Default)]
 pub struct FlowBlock {
-    /// The block of the IR; none for the added block that several exits lead to.
+    /// The block of the IR that it is, or whose `switch` it carries on. None for an added exit.
     pub source: Option<BlockId>,
-    /// The blocks that lead here, each once.
-    pub predecessors: Vec<usize>,
+    /// The blocks that lead here, in order.
+    pub predecessors: SmallVec<[usize; 2]>,
+    /// The blocks that it leads to. Of two, the first is taken where its test holds.
+    pub successors: SmallVec<[usize; 2]>,
+    pub(super) test: Option<Test>,
     /// The header of the innermost loop that holds it.
     pub header: Option<usize>,
-    /// If it is a header: the last block of its loop.
-    pub loop_end: Option<usize>,
     /// How many loops hold it.
     pub depth: u32,
     /// The nearest dominator that is not in a loop which this block is outside. Values made there are usable here.
     pub parent: Option<usize>,
-    /// Its number in a preorder of the `parent` tree, and the size of its subtree.
-    preorder: (usize, usize),
+    /// The last block that has it as an ancestor, or else itself. For a header it is the last block of its loop.
+    pub last: usize,
 }
 
-/// The reachable blocks in an order where each loop is contiguous, every other edge goes forward, and the one block
-/// that returns is last.
+/// The reachable blocks in a preorder of the tree of parents. Each loop is thus contiguous, and every edge goes forward
+/// or to a header. The one block that returns is last.
 #[derive(Clone, Debug)]
 pub struct Flow {
     /// The blocks in order.
@@ -51,63 +54,54 @@ pub struct Flow {
 }
 
 impl Flow {
-    /// The fault is for a loop with two entries.
-    pub fn new(function: &Function) -> Result<Self, Fault> {
-        let (cfg, exit) = graph_with_one_exit(function);
-        let count = function.blocks.len() + 1;
-        let mut rank = vec![usize::MAX; count];
-        cfg.reverse_postorder().iter().enumerate().for_each(|(at, block)| rank[block.index()] = at);
-        let Loops { innermost, outer } = Loops::find(function, &cfg, &rank)?;
+    /// The flow of a function whose loops have one entry each.
+    pub fn new(module: &Module, function: &Function) -> Self {
+        let mut forks = forks(module, function);
+        let mut successors: Vec<SmallVec<[usize; 2]>> = forks.iter().map(|fork| fork.targets.clone()).collect();
+        let (cfg, endless) = graph_with_one_exit(&mut successors);
+        let loops = Loops::find(&cfg, successors.len());
 
-        let enclosing =
-            |block: BlockId| std::iter::successors(innermost[block.index()], |header| outer[header.index()]);
-        let mut order: Vec<BlockId> = cfg.reverse_postorder().iter().copied().filter(|&block| block != exit).collect();
-        order.sort_by_cached_key(|&block| {
-            let mut path: Vec<usize> = [block].into_iter().chain(enclosing(block)).map(|b| rank[b.index()]).collect();
-            path.reverse();
-            path
-        });
-        order.push(exit);
-        let mut positions = vec![None; count];
-        order.iter().enumerate().for_each(|(at, block)| positions[block.index()] = Some(at));
+        let mut parents = vec![None; successors.len()];
+        let mut children: Vec<SmallVec<[usize; 2]>> = vec![SmallVec::new(); successors.len()];
+        let added = BlockId::new(forks.len());
+        for &block in cfg.reverse_postorder().iter().filter(|&&block| !endless || block != added) {
+            let Some(mut parent) = cfg.immediate_dominator(block).map(BlockId::index) else { continue };
+            while let Some(header) = loops.innermost[parent].filter(|&header| !loops.holds(header, block.index())) {
+                parent = parents[header].expect("the entry is in no loop");
+            }
+            parents[block.index()] = Some(parent);
+            children[parent].push(block.index());
+        }
+        if endless {
+            parents[added.index()] = Some(0);
+            children[0].push(added.index());
+        }
 
-        let position = |block: BlockId| positions[block.index()];
+        let (mut order, mut pending, mut positions) = (Vec::new(), vec![0], vec![None; successors.len()]);
+        while let Some(block) = pending.pop() {
+            positions[block] = Some(order.len());
+            order.push(block);
+            pending.extend(children[block].iter().rev());
+        }
         let mut blocks = vec![FlowBlock::default(); order.len()];
         for (at, &block) in order.iter().enumerate() {
-            for header in enclosing(block).filter_map(position) {
-                blocks[header].loop_end = Some(at);
-                blocks[at].depth += 1;
+            let (parent, header) = (parents[block], loops.innermost[block]);
+            let [parent, header] = [parent, header].map(|other| positions[other?]);
+            blocks[at].depth = parent.map_or(0, |parent| blocks[parent].depth) + u32::from(header == Some(at));
+            (blocks[at].parent, blocks[at].header, blocks[at].last) = (parent, header, at);
+            if let Some(fork) = forks.get_mut(block) {
+                (blocks[at].source, blocks[at].test) = (Some(fork.source), fork.test.take());
             }
-            let mut predecessors: Vec<usize> = cfg.predecessors(block).iter().copied().filter_map(position).collect();
-            predecessors.sort_unstable();
-            predecessors.dedup();
-            blocks[at].predecessors = predecessors;
-            blocks[at].source = (block.index() < function.blocks.len()).then_some(block);
-            blocks[at].header = innermost[block.index()].and_then(position);
-        }
-        let mut flow = Self { blocks, positions };
-        for (at, &block) in order.iter().enumerate().skip(1) {
-            let mut parent = cfg.immediate_dominator(block).and_then(|found| flow.position(found)).unwrap_or(0);
-            while !flow.stays_in_loop(parent, at) {
-                parent = flow.blocks[parent].parent.expect("the entry is in no loop");
+            for target in successors[block].iter().filter_map(|&target| positions[target]) {
+                blocks[at].successors.push(target);
+                blocks[target].predecessors.push(at);
             }
-            flow.blocks[at].parent = Some(parent);
         }
-        flow.number_tree();
-        Ok(flow)
-    }
-
-    fn number_tree(&mut self) {
-        let mut sizes = vec![1; self.blocks.len()];
-        for (at, block) in self.blocks.iter().enumerate().rev() {
-            block.parent.inspect(|&parent| sizes[parent] += sizes[at]);
+        for at in (1..blocks.len()).rev() {
+            let parent = blocks[at].parent.expect("only the entry has no parent");
+            blocks[parent].last = blocks[parent].last.max(blocks[at].last);
         }
-        let mut next_free = vec![0; self.blocks.len()];
-        for (at, block) in self.blocks.iter_mut().enumerate() {
-            let number = block.parent.map_or(0, |parent| next_free[parent]);
-            block.parent.inspect(|&parent| next_free[parent] += sizes[at]);
-            (block.preorder, next_free[at]) = ((number, sizes[at]), number + 1);
-        }
+        Self { blocks, positions }
     }
 
     /// The position of a block of the IR, if it is reachable.
@@ -115,15 +109,24 @@ impl Flow {
         self.positions[block.index()]
     }
 
+    /// The block of the IR whose instructions are at this position.
+    pub fn body(&self, at: usize) -> Option<BlockId> {
+        self.blocks[at].source.filter(|&source| self.position(source) == Some(at))
+    }
+
+    /// The headers of the loops that hold a block, innermost first.
+    pub fn loops_around(&self, block: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.blocks[block].header, |&header| self.blocks[self.blocks[header].parent?].header)
+    }
+
     /// Whether every loop that holds `from` holds `to`.
     pub fn stays_in_loop(&self, from: usize, to: usize) -> bool {
-        self.blocks[from].header.is_none_or(|header| header <= to && Some(to) <= self.blocks[header].loop_end)
+        self.blocks[from].header.is_none_or(|header| self.reaches(header, to))
     }
 
     /// Whether a value made in one block can be used in another as it is.
     pub fn reaches(&self, made: usize, used: usize) -> bool {
-        let (first, size) = self.blocks[made].preorder;
-        (first..first + size).contains(&self.blocks[used].preorder.0)
+        (made..=self.blocks[made].last).contains(&used)
     }
 
     /// Whether a value that exists from one point can be used at another.
@@ -133,67 +136,79 @@ impl Flow {
     }
 
     /// The last block from which both can be reached.
-    pub fn common_parent(&self, mut a: usize, b: usize) -> usize {
-        while !self.reaches(a, b) {
-            a = self.blocks[a].parent.expect("the entry reaches every block");
+    pub fn common_parent(&self, a: usize, b: usize) -> usize {
+        let (mut first, second) = (a.min(b), a.max(b));
+        while !self.reaches(first, second) {
+            first = self.blocks[first].parent.expect("the entry reaches every block");
         }
-        a
+        first
     }
 }
 
-/// The function's graph and its only exit, which is an added block unless there is just one.
-fn graph_with_one_exit(function: &Function) -> (Cfg, BlockId) {
-    let labels = |block| &function.terminator(block).labels;
-    let added = BlockId::new(function.blocks.len());
-    let mut exits = function.block_ids().filter(|&block| labels(block).is_empty());
-    if let (Some(only), None) = (exits.next(), exits.next()) {
-        let cfg = Cfg::new(function);
-        if cfg.is_reachable(only) {
-            return (cfg, only);
+/// Adds an exit unless there is just one and every block leads to it. Also says whether some block leads to none.
+fn graph_with_one_exit(successors: &mut Vec<SmallVec<[usize; 2]>>) -> (Cfg, bool) {
+    let graph = |successors: &[SmallVec<[usize; 2]>]| {
+        Cfg::from_successors(successors.iter().map(|targets| targets.iter().copied().map(BlockId::new)))
+    };
+    let cfg = graph(successors);
+    let reachable = cfg.reverse_postorder();
+    let exits: Vec<BlockId> = reachable.iter().copied().filter(|block| successors[block.index()].is_empty()).collect();
+    let (mut ends, mut pending) = (vec![false; successors.len()], exits.clone());
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut ends[block.index()], true) {
+            pending.extend(cfg.predecessors(block));
         }
     }
-    let successors =
-        function.block_ids().map(|block| if labels(block).is_empty() { vec![added] } else { labels(block).to_vec() });
-    (Cfg::from_successors(successors.chain([Vec::new()])), added)
+    let endless = reachable.iter().any(|block| !ends[block.index()]);
+    if exits.len() == 1 && !endless {
+        return (cfg, false);
+    }
+    let added = successors.len();
+    exits.iter().for_each(|exit| successors[exit.index()] = smallvec![added]);
+    successors.push(SmallVec::new());
+    (graph(successors), endless)
 }
 
 /// The natural loops, by their headers.
 struct Loops {
     /// For each block, the innermost loop that holds it.
-    innermost: Vec<Option<BlockId>>,
+    innermost: Vec<Option<usize>>,
     /// For each header, the loop around its own.
-    outer: Vec<Option<BlockId>>,
+    outer: Vec<Option<usize>>,
 }
 
 impl Loops {
-    fn find(function: &Function, cfg: &Cfg, rank: &[usize]) -> Result<Self, Fault> {
-        let mut loops = Self { innermost: vec![None; rank.len()], outer: vec![None; rank.len()] };
-        let reachable_predecessors =
-            |block| cfg.predecessors(block).iter().copied().filter(|&from| cfg.is_reachable(from));
-        for &header in cfg.reverse_postorder().iter().rev() {
-            let mut pending: Vec<BlockId> =
-                reachable_predecessors(header).filter(|from| rank[from.index()] >= rank[header.index()]).collect();
-            if let Some(&latch) = pending.iter().find(|&&latch| !cfg.dominates(header, latch)) {
-                return Err(function.terminator(latch).span.fault("a loop with more than one entry"));
-            }
+    fn find(cfg: &Cfg, count: usize) -> Self {
+        let mut loops = Self { innermost: vec![None; count], outer: vec![None; count] };
+        let predecessors = |block| cfg.predecessors(block).iter().copied().filter(|&from| cfg.is_reachable(from));
+        for &block in cfg.reverse_postorder().iter().rev() {
+            let header = block.index();
+            let mut pending: Vec<BlockId> = predecessors(block).filter(|&from| cfg.dominates(block, from)).collect();
             if !pending.is_empty() {
-                loops.innermost[header.index()] = Some(header);
+                loops.innermost[header] = Some(header);
             }
             while let Some(block) = pending.pop() {
-                let known = std::iter::successors(loops.innermost[block.index()], |inner| loops.outer[inner.index()]);
-                match known.last() {
+                match loops.around(block.index()).last() {
                     Some(outermost) if outermost == header => {}
                     Some(inner) => {
-                        loops.outer[inner.index()] = Some(header);
-                        pending.extend(reachable_predecessors(inner));
+                        loops.outer[inner] = Some(header);
+                        pending.extend(predecessors(BlockId::new(inner)));
                     }
                     None => {
                         loops.innermost[block.index()] = Some(header);
-                        pending.extend(reachable_predecessors(block));
+                        pending.extend(predecessors(block));
                     }
                 }
             }
         }
-        Ok(loops)
+        loops
+    }
+
+    fn around(&self, block: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(self.innermost[block], |&inner| self.outer[inner])
+    }
+
+    fn holds(&self, header: usize, block: usize) -> bool {
+        self.around(block).any(|found| found == header)
     }
 }

@@ -2,8 +2,8 @@
 
 use egg::Language;
 
-use super::Lifted;
 use super::node::Head;
+use super::{Lifted, Origin};
 use crate::rules::Graph;
 use crate::target::Isa;
 use crate::term::Builder;
@@ -45,10 +45,10 @@ impl Lifted<'_> {
                     Head::Constant(_) => {
                         (graph.as_constant(class.id).map(ToString::to_string).unwrap_or_default(), Some(0))
                     }
-                    Head::Leaf(leaf) => {
-                        let argument = self.skeleton.leaves[leaf as usize].argument;
-                        (argument.map_or_else(|| format!("leaf{leaf}"), |register| register.to_string()), Some(0))
-                    }
+                    Head::Leaf(leaf) => match self.skeleton.leaves[leaf as usize].origin {
+                        Origin::Argument(register) => (register.to_string(), Some(0)),
+                        _ => (format!("leaf{leaf}"), Some(0)),
+                    },
                     Head::Instruction { id, .. } => {
                         let instruction = &Isa::get()[id];
                         (instruction.name.clone(), Some(settings.price(instruction)))
@@ -73,6 +73,11 @@ impl Lifted<'_> {
 
     /// The classes that the skeleton uses.
     pub fn roots(&self) -> Vec<usize> {
-        self.skeleton.uses.iter().map(|used| self.graph.canonical(used.class).into()).collect()
+        self.skeleton
+            .uses
+            .iter()
+            .flat_map(|used| &used[0])
+            .map(|&(class, _)| self.graph.canonical(class).into())
+            .collect()
     }
 }

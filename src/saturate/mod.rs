@@ -9,16 +9,20 @@ mod analysis;
 mod divergence;
 mod driver;
 mod flow;
+mod forks;
 mod inspect;
 mod lift;
 mod machine;
 mod node;
 mod operands;
 mod plan;
+mod pointers;
 mod problem;
+mod routes;
 mod settings;
 mod skeleton;
 mod trace;
+mod transfers;
 mod witness;
 
 pub use account::{Account, Candidate, Decision};
@@ -26,7 +30,10 @@ use driver::Saturator;
 pub use flow::{Flow, FlowBlock, Point};
 pub use inspect::NodeView;
 pub use lift::Lifted;
-pub use plan::{Definition, Operand, Place, Plan, Selected, Supply, Value, ValueId};
+pub use plan::{Definition, Operand, Place, Plan, Selected, Served, Supply, Value, ValueId};
+pub use routes::{Route, Routes, Station};
 pub use settings::{Effort, Settings, Statistics, Stop};
-pub use skeleton::{Block, Edge, Effect, Leaf, LeafId, Phi, Skeleton, UseId};
+pub use skeleton::{
+    Access, Addressing, Block, Effect, Given, Leaf, LeafId, Origin, Phi, ScalarAddress, Skeleton, UseId, Work,
+};
 pub use trace::{Miss, RuleWork};

@@ -101,13 +101,22 @@ pub struct Value {
     pub source_order: u32,
 }
 
+/// What a use in the skeleton gets. Only an address has several ways, or other than one value.
+#[derive(Clone, Debug)]
+pub struct Served {
+    /// Which of its ways was chosen.
+    pub way: usize,
+    /// The values of that way.
+    pub values: SmallVec<[ValueId; Op::MAX_OPERANDS]>,
+}
+
 /// The instructions chosen for a function.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// The values that are needed, inputs first.
     pub values: Vec<Value>,
-    /// For each use in the skeleton: its value, and for an address the offset to add.
-    pub uses: Vec<(ValueId, i32)>,
+    /// What each use in the skeleton gets.
+    pub uses: Vec<Served>,
     /// Which rule application refines each loose operation that is needed.
     pub(super) refinements: Vec<usize>,
 }

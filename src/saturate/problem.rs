@@ -7,7 +7,8 @@ use smallvec::SmallVec;
 
 use super::node::{Head, Node};
 use super::operands::{Form, Forms};
-use super::{Definition, Lifted, Operand, Place, Plan, Saturator, Selected, Value, ValueId};
+use super::skeleton::Use;
+use super::{Definition, Leaf, Lifted, Operand, Place, Plan, Saturator, Selected, Served, Value, ValueId};
 use crate::ops::{Bits, Op, Operation};
 use crate::rules::{Effect, Graph};
 use crate::source::Fault;
@@ -21,16 +22,14 @@ const LIKELY_COPY: Cost = UNIT / 8;
 /// How much more work in a loop weighs, and the deepest nesting that counts.
 const TRIPS: Cost = 8;
 const MAX_DEPTH: u32 = 6;
-/// The offsets that a global memory instruction can add.
-const OFFSETS: std::ops::Range<i128> = -4096..4096;
 
 /// What a node of the problem stands for.
 pub(super) enum Choice {
     Define(Definition),
     /// The refinement that an application offers.
     Refine(usize),
-    /// A use in the skeleton, with an offset.
-    Use(i32),
+    /// One of the ways to serve a use in the skeleton.
+    Use(usize),
 }
 
 /// A problem with its answer.
@@ -71,9 +70,8 @@ impl Lifted<'_> {
     pub(super) fn solve(&self) -> Result<Solved, Fault> {
         let mut refinements = self.offered_refinements();
         loop {
-            let mut builder = ProblemBuilder::new(&self.graph, &refinements);
-            let roots: Vec<ClassId> =
-                self.skeleton.uses.iter().map(|used| builder.root(used.class, used.place, used.address)).collect();
+            let mut builder = ProblemBuilder::new(&self.graph, &self.skeleton.leaves, &refinements);
+            let roots: Vec<ClassId> = self.skeleton.uses.iter().map(|used| builder.root(used)).collect();
             builder.expand();
             let selection =
                 extract::heuristic(&builder.problem).map_err(|stuck| self.blame(builder.first_stuck(&stuck)))?;
@@ -98,6 +96,7 @@ impl Lifted<'_> {
 
 struct ProblemBuilder<'a> {
     graph: &'a Saturator<'a>,
+    leaves: &'a [Leaf],
     refinements: &'a Refinements,
     problem: Problem,
     /// By class of the problem: the value and the place. The classes of the skeleton's uses have none.
@@ -117,12 +116,13 @@ struct ProblemBuilder<'a> {
 }
 
 impl<'a> ProblemBuilder<'a> {
-    fn new(graph: &'a Saturator<'a>, refinements: &'a Refinements) -> Self {
+    fn new(graph: &'a Saturator<'a>, leaves: &'a [Leaf], refinements: &'a Refinements) -> Self {
         let by_class = vec![[None; 4]; graph.graph.nodes().len()];
         let (wanted, choices, constants) = (Vec::new(), Vec::with_capacity(2 * by_class.len()), HashMap::new());
         let move_prices = ["s_mov_b32", "v_mov_b32"].map(|name| graph.settings.price(Isa::get().required(name)));
         Self {
             graph,
+            leaves,
             refinements,
             problem: Problem::new(),
             wanted,
@@ -162,21 +162,12 @@ impl<'a> ProblemBuilder<'a> {
         }
     }
 
-    fn root(&mut self, class: Id, place: Place, address: bool) -> ClassId {
-        let (graph, root) = (self.graph, self.problem.add_class());
+    fn root(&mut self, used: &Use) -> ClassId {
+        let root = self.problem.add_class();
         self.wanted.push(None);
         self.problem.add_root(root);
         self.current = Some((root, UNIT));
-        self.offer(Choice::Use(0), 0, 0, &[(class, place)]);
-        for node in graph.timely_nodes(class).filter(|_| address) {
-            let (Head::Op(Operation { op: Op::Add, ty, .. }), &[a, b]) = (node.head, node.children()) else { continue };
-            for (base, offset) in [(a, b), (b, a)] {
-                let offset = graph.as_constant(offset).and_then(Bits::to_i128);
-                if let Some(offset) = offset.filter(|offset| ty.lanes() == 1 && OFFSETS.contains(offset)) {
-                    self.offer(Choice::Use(offset as i32), 0, 0, &[(base, place)]);
-                }
-            }
-        }
+        used.iter().enumerate().for_each(|(way, inputs)| self.offer(Choice::Use(way), 0, 0, inputs));
         root
     }
 
@@ -217,7 +208,7 @@ impl<'a> ProblemBuilder<'a> {
         for node in graph.timely_nodes(class) {
             self.node = Some((class, *node));
             match node.head {
-                Head::Leaf(leaf) if place == if uniform { Place::Sgpr } else { Place::Vgpr } => {
+                Head::Leaf(leaf) if place == self.leaves[leaf as usize].place => {
                     return self.offer(Choice::Define(Definition::Leaf(leaf)), 0, 0, &[]);
                 }
                 Head::Instruction { id, .. } => {
@@ -397,8 +388,8 @@ impl<'a> ProblemBuilder<'a> {
                     plan.refinements.push(*application);
                     Some(inputs[0])
                 }
-                (Choice::Use(offset), _) => {
-                    plan.uses.push((inputs[0], *offset));
+                (&Choice::Use(way), _) => {
+                    plan.uses.push(Served { way, values: inputs });
                     None
                 }
                 (Choice::Define(_), None) => unreachable!("a use is not a value"),

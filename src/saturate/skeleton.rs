@@ -1,16 +1,37 @@
-//! The parts of a function that have a position: blocks, branches, phis and memory operations.
+//! The parts of a function that have a position: blocks, branches, phis and effects.
 
 use egg::Id;
+use smallvec::SmallVec;
 
-use super::{Flow, Place, Point};
-use crate::target::Register;
-use crate::term::InstId;
+use super::{Flow, Place, Point, Routes};
+use crate::ir::GlobalId;
+use crate::target::kernel::{Input, Limits};
+use crate::target::ordering::Waits;
+use crate::target::{Inline, Instruction, Register};
 
 /// A leaf's position in [`Skeleton::leaves`].
 pub type LeafId = u32;
 
 /// A use's position in [`Plan::uses`](super::Plan::uses).
 pub type UseId = usize;
+
+/// The ways to serve a use, each with the classes that it reads.
+pub(super) type Use = SmallVec<[SmallVec<[(Id, Place); 2]>; 1]>;
+
+/// Where a leaf comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Origin {
+    /// A phi or an effect.
+    Skeleton,
+    /// The register that a caller fills.
+    Argument(Register),
+    /// What the hardware gives a kernel.
+    Input(Input),
+    /// A register that holds the same throughout.
+    Fixed(Register),
+    /// The address of a global, and whether it is read from the global offset table.
+    Symbol(GlobalId, bool),
+}
 
 /// A value that the skeleton defines and the e-graph takes as given.
 #[derive(Clone, Debug)]
@@ -21,17 +42,8 @@ pub struct Leaf {
     pub width: u32,
     /// From where on it exists.
     pub point: Point,
-    /// The register that it arrives in, if it is an argument.
-    pub argument: Option<Register>,
-}
-
-/// A class that the skeleton reads.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Use {
-    pub class: Id,
-    pub place: Place,
-    /// Whether it is an address, part of which may go in the instruction's offset.
-    pub address: bool,
+    /// What defines it.
+    pub origin: Origin,
 }
 
 /// A leaf that is read at the start of a block, having been written at the end of others.
@@ -42,40 +54,90 @@ pub(super) struct Use {
 pub struct Phi {
     /// The result.
     pub leaf: LeafId,
-    /// Each block that writes it, and what.
-    pub incoming: Vec<(usize, UseId)>,
+    /// Each block that writes it, and what. None leaves it undefined.
+    pub incoming: Vec<(usize, Option<UseId>)>,
 }
 
-/// An access to global memory.
-#[derive(Clone, Copy, Debug)]
-pub enum Effect {
-    /// A load.
-    Load {
-        /// The instruction.
-        instruction: InstId,
-        /// The address.
-        address: UseId,
-        /// The result.
-        leaf: LeafId,
-    },
-    /// A store.
-    Store {
-        /// The instruction.
-        instruction: InstId,
-        /// The address.
-        address: UseId,
-        /// The value.
-        data: UseId,
-    },
+/// The part of an address that is in SGPRs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScalarAddress {
+    /// There is none.
+    None,
+    /// A pair.
+    Base,
+    /// A pair, and one more that is added to it.
+    BaseAndOffset,
+    /// The stack or frame pointer.
+    Fixed(Register),
 }
 
-/// A way out of a block.
+/// How an instruction gets its address. The part in VGPRs comes first among the operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Addressing {
+    /// Whether a part is in VGPRs.
+    pub vector: bool,
+    /// The part in SGPRs.
+    pub scalar: ScalarAddress,
+    /// The bytes that the instruction adds, and for one that reaches two places, those for the second.
+    pub offsets: [i32; 2],
+}
+
+/// A load, a store or an atomic, but for its address.
 #[derive(Clone, Copy, Debug)]
-pub struct Edge {
-    /// The block that it leads to.
-    pub target: usize,
-    /// A lane mask, and whether lanes take the edge where it is set or where it is clear. None for all lanes.
-    pub condition: Option<(UseId, bool)>,
+pub struct Access {
+    /// The instruction.
+    pub instruction: &'static Instruction,
+    /// The `glc` bit.
+    pub glc: bool,
+    /// The `slc` bit.
+    pub slc: bool,
+    /// Whether it reads memory that nothing writes.
+    pub invariant: bool,
+}
+
+/// What an effect does.
+#[derive(Clone, Debug)]
+pub enum Work {
+    /// The first operand is the address, with one way for each addressing.
+    Memory(Access, SmallVec<[Addressing; 2]>),
+    /// Waits until earlier accesses are done. With no counter it only keeps other effects in order.
+    Wait(Waits),
+    /// Any other single instruction.
+    Single(&'static Instruction),
+    /// The first operand is the address. The results come in these registers.
+    Call(Option<GlobalId>, Vec<Register>),
+}
+
+/// An operand of an effect.
+#[derive(Clone, Copy, Debug)]
+pub enum Given {
+    /// A value in any registers.
+    Use(UseId),
+    /// A value in this register.
+    Pinned(UseId, Register),
+    /// An inline constant.
+    Inline(Inline),
+    /// A number in the instruction.
+    Literal(u32),
+    /// The mask of active lanes.
+    Exec,
+}
+
+/// An instruction that depends on its position: it reaches memory, reads EXEC, or calls.
+#[derive(Clone, Debug)]
+pub struct Effect {
+    /// What it does.
+    pub work: Work,
+    /// What it reads.
+    pub operands: SmallVec<[Given; 3]>,
+    /// What it defines.
+    pub results: SmallVec<[LeafId; 1]>,
+    /// The effects of its block that it must stay behind, by position.
+    pub follows: SmallVec<[u32; 2]>,
+    /// Whether it must run even if its results are not used.
+    pub essential: bool,
+    /// Its position in the source, on the scale of [`Value::source_order`](super::Value::source_order).
+    pub source_order: u32,
 }
 
 /// What a block holds besides pure values.
@@ -83,10 +145,10 @@ pub struct Edge {
 pub struct Block {
     /// Its phis.
     pub phis: Vec<Phi>,
-    /// Its memory operations, in order.
+    /// Its effects, in order.
     pub effects: Vec<Effect>,
-    /// Its edges, one for each target.
-    pub edges: Vec<Edge>,
+    /// What chooses between two successors: a lane mask if the branch is divergent, and else SCC.
+    pub condition: Option<UseId>,
 }
 
 /// A function without its pure values.
@@ -94,24 +156,34 @@ pub struct Block {
 pub struct Skeleton {
     /// The order of the blocks, and their loops.
     pub flow: Flow,
+    /// How the wave goes through them.
+    pub routes: Routes,
     /// The blocks, in that order.
     pub blocks: Vec<Block>,
     /// What the skeleton defines.
     pub leaves: Vec<Leaf>,
     /// What the last block returns, and in which registers.
     pub results: Vec<(Register, UseId)>,
+    /// Whether the hardware starts it, and no caller.
+    pub is_kernel: bool,
+    /// The register at which its frame starts. A kernel's starts at zero.
+    pub frame_base: Option<Register>,
+    /// The bytes of each lane's frame that arguments and allocas take.
+    pub frame_bytes: u32,
+    /// The registers that it may use.
+    pub limits: Limits,
     pub(super) uses: Vec<Use>,
 }
 
 impl Skeleton {
     /// The uses that a block itself makes, without those of phis.
     pub fn uses_in(&self, block: usize) -> impl Iterator<Item = UseId> {
-        let effects = self.blocks[block].effects.iter().flat_map(|effect| match *effect {
-            Effect::Load { address, .. } => [Some(address), None],
-            Effect::Store { address, data, .. } => [Some(address), Some(data)],
+        let operands = self.blocks[block].effects.iter().flat_map(|effect| &effect.operands);
+        let effects = operands.filter_map(|&given| match given {
+            Given::Use(used) | Given::Pinned(used, _) => Some(used),
+            _ => None,
         });
-        let conditions = self.blocks[block].edges.iter().map(|edge| edge.condition.map(|(mask, _)| mask));
         let results = self.results.iter().filter(move |_| block + 1 == self.blocks.len()).map(|&(_, value)| value);
-        effects.chain(conditions).flatten().chain(results)
+        effects.chain(self.blocks[block].condition).chain(results)
     }
 }

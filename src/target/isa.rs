@@ -67,6 +67,11 @@ impl Isa {
         plain.find(|found| (found.family, found.space) == (family, Some(space)) && found.operands[0].ty.bits() == bits)
     }
 
+    /// The twin of a narrow load that extends with the sign.
+    pub fn sign_extending(&self, load: &Instruction) -> &Instruction {
+        &self.instructions[usize::from(load.id.0) + 1]
+    }
+
     /// The twin of an atomic that returns the old value.
     pub fn returning(&self, atomic: &Instruction) -> Option<&Instruction> {
         let mut twins = self.instructions.iter().skip(atomic.id.0.into()).take(2);

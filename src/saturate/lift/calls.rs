@@ -1,60 +1,125 @@
-//! Lifting core operations, and the calls of intrinsics that expand to several.
+//! Lifting calls of other functions.
 
 use egg::Id;
-use smallvec::SmallVec;
+use smallvec::smallvec;
 
+use super::effects::{Outcome, Role};
+use super::frame::{STACK_ALIGN, is_real_call, reserve};
+use super::interface::{fields_in_memory, place_of, stack_bytes};
 use super::{Fields, Lifted};
-use crate::intrinsics::{Expansion, Step};
-use crate::ir::{Input, InstId, Instruction, Meaning, Site, TypeId};
-use crate::ops::Operation;
-use crate::target::Isa;
-use crate::term::{Builder, StepId};
+use crate::ir::{ConstantKind, InstId, Instruction, Value};
+use crate::saturate::pointers::{Base, Pointer};
+use crate::saturate::{Given, Place, Work};
+use crate::target::Register;
+use crate::target::abi::{Implicit, Interface, Location, StackObject};
 
-/// Intrinsics that only inform other passes.
-const HINTS: [&str; 4] = ["assume", "donothing", "sideeffect", "experimental.noalias.scope.decl"];
-
-type Operands = SmallVec<[Id; 3]>;
+/// The most bytes of a `byval` argument, which is copied with no loop.
+const MAX_COPIED: u32 = 1 << 14;
 
 impl Lifted<'_> {
-    pub(super) fn core_operation(&mut self, id: InstId, meaning: Meaning) -> Result<Id, String> {
-        let class = |input| match input {
-            Input::Value(value) => Ok(self.operand(value)?[0]),
-            Input::Constant(bits) => Ok(self.graph.constant(bits)),
+    pub(super) fn call(&mut self, id: InstId) -> Result<Fields, String> {
+        let call = &self.function[id];
+        if call.call().is_some_and(|site| site.bundles.iter().any(|(tag, _)| &**tag != "convergencectrl"))
+            && self.module.intrinsic(call) != Some("assume")
+        {
+            return Err("a call with an operand bundle".to_owned());
+        }
+        if !is_real_call(self.module, call) {
+            return self.hardware(id)?.map_or_else(|| self.compute(id, call), Ok);
+        }
+        let interface = Interface::of_call(self.module, self.function, call).map_err(|fault| fault.message)?;
+        let target = self.single(call.operands[0])?;
+        if !self.is_uniform(target) || self.width_of(call.operands[0])? != 64 {
+            return Err(self.describe(id));
+        }
+        let mut operands = vec![Given::Use(self.new_use(target, Place::Sgpr))];
+        self.pass_arguments(call, &interface, &mut operands)?;
+
+        let size = self.module.layout(call.ty).map_or(0, |layout| layout.size);
+        let mut slot = None;
+        if let Some(register) = interface.result_pointer {
+            let pointer =
+                *slot.insert(Pointer::at(Base::Frame, reserve(&mut self.skeleton.frame_bytes, size, STACK_ALIGN)?));
+            let address = self.pointer_value(pointer, 32)?;
+            operands.push(self.pin(address, register));
+        }
+        let pieces = interface.result.iter().flat_map(|field| &field.pieces);
+        let registers: Vec<Register> = pieces.filter_map(|piece| piece.location.register()).collect();
+        let outcomes: Vec<Outcome> = vec![(Place::Vgpr, 32, false); registers.len()];
+        let callee = match call.operands[0].as_constant().map(|callee| &self.module[callee].kind) {
+            Some(&ConstantKind::Global(callee)) => Some(callee),
+            _ => None,
         };
-        let operands = meaning.inputs.into_iter().map(class).collect::<Result<_, String>>()?;
-        Ok(self.add_at((id, 0), meaning.operation, operands))
+        let mut words = self.add_effect(Work::Call(callee, registers), Role::Ordered, &operands, &outcomes).into_iter();
+        match slot {
+            Some(pointer) => {
+                let fields = fields_in_memory(self.module, call.ty)?;
+                let load = |(offset, width): (i64, u32)| {
+                    let bytes = self.load_stack(stack_bytes(pointer.moved(offset), width.div_ceil(8)), false)?;
+                    Ok(self.graph.slice(bytes, 0, width))
+                };
+                fields.into_iter().map(load).collect()
+            }
+            None => interface
+                .result
+                .iter()
+                .map(|field| self.take_field(field, |_, _| Ok(words.next().expect("each piece has a word"))))
+                .collect(),
+        }
     }
 
-    /// An instruction that is no core operation and does more than move bits.
-    pub(super) fn expand(&mut self, id: InstId, instruction: &Instruction) -> Result<Fields, String> {
-        let is_hint = |name: &str| HINTS.contains(&name) || name.starts_with("dbg.");
-        if instruction.ty == TypeId::VOID && self.module.intrinsic(instruction).is_some_and(is_hint) {
-            return Ok(Fields::new());
+    fn pass_arguments(
+        &mut self,
+        call: &Instruction,
+        interface: &Interface,
+        operands: &mut Vec<Given>,
+    ) -> Result<(), String> {
+        for ((&argument, fields), copy) in call.arguments().iter().zip(&interface.parameters).zip(&interface.by_value) {
+            if let Some(copy) = copy {
+                self.copy_argument(argument, copy)?;
+            }
+            for (field, class) in fields.iter().zip(self.operand(argument)?) {
+                for piece in &field.pieces {
+                    let word = self.word_of(class, piece);
+                    match piece.location {
+                        Location::Register(register) => operands.push(self.pin(word, register)),
+                        Location::Stack(offset) => {
+                            self.store_stack(stack_bytes(Pointer::at(Base::Outgoing, offset.into()), 4), word)?
+                        }
+                    }
+                }
+            }
         }
-        let expansion = Expansion::of(self.module, self.function, instruction).ok_or_else(|| self.describe(id))?;
-        let mut classes: Vec<Id> = Vec::with_capacity(expansion.steps.len());
-        for (at, step) in (0..).zip(expansion.steps) {
-            let of = |steps: &[StepId]| steps.iter().map(|&step| classes[step as usize]).collect::<Operands>();
-            classes.push(match step {
-                Step::Argument(value) => self.single(value)?,
-                Step::Constant(bits) => self.graph.constant(bits),
-                Step::Apply(operation, operands) => self.add_at((id, at), operation, of(&operands)),
-                Step::Machine { id: machine, result, operands } => Some(&Isa::get()[machine])
-                    .filter(|entry| self.graph.settings.processor.has(entry))
-                    .map(|entry| entry.results[usize::from(result)].ty.bits())
-                    .and_then(|width| self.graph.instruction(machine, result, width, &of(&operands)))
-                    .ok_or_else(|| self.describe(id))?,
-            });
+        let mut axes = smallvec![];
+        for &implicit in &interface.implicit {
+            match implicit {
+                Implicit::WorkItemId(axis) => axes.push(axis),
+                _ => {
+                    let value = self.implicit(implicit)?;
+                    operands.extend(value.map(|value| self.pin(value, implicit.register())));
+                }
+            }
         }
-        Ok(expansion.results.iter().map(|&step| classes[step as usize]).collect())
+        let ids = self.packed_item_ids(axes)?;
+        operands.extend(ids.map(|ids| self.pin(ids, Implicit::WorkItemId(0).register())));
+        Ok(())
     }
 
-    /// Adds an operation, and notes a loose one for its witness.
-    fn add_at(&mut self, site: Site, operation: Operation, operands: Operands) -> Id {
-        let class = self.graph.add(operation, &operands);
-        if operation.op.is_loose() {
-            self.loose.push((site, operation, operands));
+    fn pin(&mut self, class: Id, register: Register) -> Given {
+        let place = place_of(register);
+        let class = if place == Place::Sgpr { self.first_lane(class) } else { class };
+        Given::Pinned(self.new_use(class, place), register)
+    }
+
+    fn copy_argument(&mut self, source: Value, copy: &StackObject) -> Result<(), String> {
+        if copy.size > MAX_COPIED || self.width_of(source)? != 32 {
+            return Err(format!("a `byval` argument that is not private or has more than {MAX_COPIED} bytes"));
         }
-        class
+        for at in (0..copy.size).step_by(4) {
+            let size = (copy.size - at).min(4);
+            let word = self.load_stack(stack_bytes(self.pointers.of(source).moved(at.into()), size), false)?;
+            self.store_stack(stack_bytes(Pointer::at(Base::Outgoing, (copy.offset + at).into()), size), word)?;
+        }
+        Ok(())
     }
 }

@@ -1,173 +1,102 @@
-//! Lifting blocks, branches and phis.
-
-use std::collections::BTreeMap;
+//! Lifting blocks, branches and returns.
 
 use egg::Id;
 
+use super::phis::PhiAt;
 use super::{Fields, Lifted};
-use crate::ir::{self, InstId, Instruction, Value};
+use crate::ir::{self, BlockId, InstId};
 use crate::ops::{Bits, Op};
-use crate::saturate::divergence::divergent_instructions;
-use crate::saturate::{Edge, Phi, Place, Point};
+use crate::saturate::forks::Test;
+use crate::saturate::{Place, Point};
 use crate::source::Fault;
 use crate::term::Builder;
 
-/// A phi of the skeleton: its block, and its position there.
-type PhiAt = (usize, usize);
-
 impl Lifted<'_> {
     pub(super) fn lift_blocks(&mut self) -> Result<(), Fault> {
-        let function = self.function;
-        let has_loops = self.skeleton.flow.blocks.iter().any(|block| block.loop_end.is_some());
-        let divergent = has_loops.then(|| divergent_instructions(function, &self.interface, &self.skeleton.flow));
-        // Phis get their operands once every block is lifted.
-        let mut phis: Vec<(&Instruction, Vec<PhiAt>)> = Vec::new();
-        let mut returns: Vec<(usize, Fields)> = Vec::new();
+        // The phis of headers get their operands once every block is lifted.
+        let mut phis: Vec<(InstId, Vec<PhiAt>)> = Vec::new();
         for block in 0..self.skeleton.blocks.len() {
-            self.point = Point::start_of(block);
-            let Some(source) = self.skeleton.flow.blocks[block].source else {
-                self.lift_joined_returns(&returns);
-                break;
-            };
-            for id in function[source].instructions() {
-                let instruction = &function[id];
-                self.graph.trace.iter_mut().for_each(|trace| trace.begin_instruction(id));
-                let lifted = match instruction.op {
-                    ir::Op::Phi => {
-                        let uniform = divergent.as_ref().is_some_and(|divergent| !divergent[id.index()]);
-                        self.lift_phi(id, uniform).map(|made| phis.push((instruction, made)))
-                    }
-                    ir::Op::Ret | ir::Op::Unreachable => self.lift_exit(instruction, &mut returns),
-                    ir::Op::Br | ir::Op::CondBr | ir::Op::Switch => self.lift_branch(instruction),
-                    _ => Ok(self.lift_instruction(id)?),
-                };
-                lifted.map_err(|cause| instruction.span.fault(cause))?;
-                self.node_counts.push((self.graph.graph.nodes().len(), id));
+            self.go_to_end_of(block);
+            if block > 0 {
+                self.order = Default::default();
             }
+            if let Some(body) = self.skeleton.flow.body(block) {
+                self.lift_body(body, &mut phis)?;
+            }
+            let source = self.skeleton.flow.blocks[block].source;
+            let span = source.map_or(self.function.symbol.span, |source| self.function.terminator(source).span);
+            self.lift_ending(block).map_err(|cause| span.fault(cause))?;
         }
-        for (instruction, made) in phis {
-            let incoming =
-                instruction.incoming().filter_map(|(value, from)| Some((self.skeleton.flow.position(from)?, value)));
-            for (from, value) in incoming.collect::<BTreeMap<usize, Value>>() {
-                self.point = Point::start_of(from);
-                let fields = self.operand(value).map_err(|cause| instruction.span.fault(cause))?;
-                made.iter().zip(fields).for_each(|(&phi, class)| self.add_incoming(phi, from, class));
+        phis.into_iter().try_for_each(|(id, made)| {
+            self.complete_phi(id, &made).map_err(|cause| self.function[id].span.fault(cause))
+        })
+    }
+
+    pub(super) fn go_to_end_of(&mut self, block: usize) {
+        self.point = Point { block: block as u32, step: self.skeleton.blocks[block].effects.len() as u32 };
+    }
+
+    fn lift_body(&mut self, body: BlockId, phis: &mut Vec<(InstId, Vec<PhiAt>)>) -> Result<(), Fault> {
+        self.plan_accesses(body)?;
+        for id in self.function[body].instructions() {
+            let instruction = &self.function[id];
+            self.graph.trace.iter_mut().for_each(|trace| trace.begin_instruction(id));
+            match instruction.op {
+                ir::Op::Phi => phis
+                    .extend(self.lift_phi(id).map_err(|cause| instruction.span.fault(cause))?.map(|made| (id, made))),
+                ir::Op::Ret | ir::Op::Unreachable | ir::Op::Br | ir::Op::CondBr | ir::Op::Switch => {}
+                _ => self.lift_instruction(id)?,
             }
+            self.node_counts.push((self.graph.graph.nodes().len(), id));
         }
         Ok(())
     }
 
-    fn lift_phi(&mut self, id: InstId, uniform: bool) -> Result<Vec<PhiAt>, String> {
-        let (instruction, block) = (&self.function[id], self.block());
-        let flow = &self.skeleton.flow;
-        if let [only] = flow.blocks[block].predecessors[..]
-            && let Some((value, _)) = instruction.incoming().find(|&(_, from)| flow.position(from) == Some(only))
-        {
-            self.values[id.index()] = self.operand(value)?;
-            return Ok(Vec::new());
+    fn lift_ending(&mut self, block: usize) -> Result<(), String> {
+        if let Some(test) = self.skeleton.flow.blocks[block].test.clone() {
+            let condition = self.lift_test(&test)?;
+            let place = if self.skeleton.routes.divergent[block] { Place::Mask } else { Place::Scc };
+            self.skeleton.blocks[block].condition = Some(self.new_use(condition, place));
         }
-        let place = if uniform { Place::Sgpr } else { Place::Vgpr };
-        let fields = self.module.fields(instruction.ty)?;
-        let (made, classes) = fields.iter().map(|ty| self.new_phi(block, place, ty.bits())).unzip();
-        self.values[id.index()] = classes;
-        Ok(made)
-    }
-
-    /// A phi with no operands yet, and its value. It takes whole registers, so a bit is not a lane mask in it.
-    fn new_phi(&mut self, block: usize, place: Place, width: u32) -> (PhiAt, Id) {
-        let (leaf, registers) = self.new_leaf(place, width.next_multiple_of(32), Point::start_of(block), None);
-        let phis = &mut self.skeleton.blocks[block].phis;
-        phis.push(Phi { leaf, incoming: Vec::new() });
-        ((block, phis.len() - 1), self.graph.slice(registers, 0, width))
-    }
-
-    fn add_incoming(&mut self, (block, at): PhiAt, from: usize, class: Id) {
-        let place = self.skeleton.leaves[self.skeleton.blocks[block].phis[at].leaf as usize].place;
-        let value = self.new_use(class, place);
-        self.skeleton.blocks[block].phis[at].incoming.push((from, value));
-    }
-
-    /// An instruction's result in a block that it dominates. Past the end of its loop, that is a phi.
-    pub(super) fn result_in(&mut self, id: InstId, block: usize) -> Fields {
-        let (flow, fields) = (&self.skeleton.flow, self.values[id.index()].clone());
-        let made = flow.position(self.function[id].block).expect("a definition dominates its reachable uses");
-        if flow.stays_in_loop(made, block) {
-            return fields;
+        if block + 1 < self.skeleton.blocks.len() {
+            return Ok(());
         }
-        let ancestors = std::iter::successors(Some(block), |&block| flow.blocks[block].parent);
-        let landing = ancestors.take_while(|&ancestor| ancestor > made).last().unwrap_or(block);
-        if let Some(known) = self.escaped.get(&(id, landing)) {
-            return known.clone();
-        }
-        let escape = |class: Id| {
-            if self.skeleton.flow.is_available(self.graph.class(class).earliest, Point::start_of(landing)) {
-                return class;
-            }
-            let (phi, value) = self.new_phi(landing, Place::Vgpr, self.graph.width(class));
-            self.add_incoming(phi, made, class);
-            value
+        let returned = |this: &Self, block: usize| {
+            let exit = this.function.terminator(this.skeleton.flow.blocks[block].source?);
+            exit.operands.first().copied()
         };
-        let escaped: Fields = fields.into_iter().map(escape).collect();
-        self.escaped.insert((id, landing), escaped.clone());
-        escaped
-    }
-
-    fn lift_exit(&mut self, exit: &Instruction, returns: &mut Vec<(usize, Fields)>) -> Result<(), String> {
-        let (block, last) = (self.block(), self.skeleton.blocks.len() - 1);
-        let fields = match exit.operands.first() {
-            Some(&value) => self.operand(value)?,
-            None => {
-                self.interface.result.iter().map(|field| self.graph.constant(Bits::zero(field.ty.bits()))).collect()
-            }
+        let fields = match (self.skeleton.flow.blocks[block].source, returned(self, block)) {
+            (_, Some(value)) => self.operand(value)?,
+            (Some(_), None) => Fields::new(),
+            (None, _) => self.join_values(self.function.return_type, returned, None)?,
         };
-        if block == last {
-            self.lift_result(&fields);
-        } else {
-            self.skeleton.blocks[block].edges.push(Edge { target: last, condition: None });
-            returns.push((block, fields));
-        }
-        Ok(())
+        self.lift_result(&fields)
     }
 
-    fn lift_joined_returns(&mut self, returns: &[(usize, Fields)]) {
-        let Some((_, first)) = returns.first() else { return };
-        let join = |field: usize| {
-            let (phi, value) = self.new_phi(self.block(), Place::Vgpr, self.graph.width(first[field]));
-            returns.iter().for_each(|(from, fields)| self.add_incoming(phi, *from, fields[field]));
-            value
-        };
-        let fields: Fields = (0..first.len()).map(join).collect();
-        self.lift_result(&fields);
+    fn lift_test(&mut self, test: &Test) -> Result<Id, String> {
+        let value = self.single(test.value())?;
+        Ok(match test {
+            Test::Bit(_) => value,
+            Test::Below(_, bound) => {
+                let bound = self.graph.constant(bound.clone());
+                self.apply(Op::Ult, value, &[value, bound])
+            }
+            Test::Among(_, runs) => {
+                let within: Vec<Id> =
+                    runs.iter().map(|(first, following)| self.is_within(value, first, *following)).collect();
+                within.into_iter().reduce(|a, b| self.apply(Op::Or, a, &[a, b])).expect("a target has a case")
+            }
+        })
     }
 
-    fn lift_branch(&mut self, branch: &Instruction) -> Result<(), String> {
-        let targets: Vec<usize> =
-            branch.labels.iter().filter_map(|&label| self.skeleton.flow.position(label)).collect();
-        // The edge that is taken when no condition holds, and the condition of each other edge.
-        let (default, mut conditions) = (targets[usize::from(matches!(branch.op, ir::Op::CondBr))], BTreeMap::new());
-        match branch.op {
-            ir::Op::CondBr if targets[0] != default => {
-                conditions.insert(targets[0], self.single(branch.operands[0])?);
-            }
-            ir::Op::Switch => {
-                let value = self.single(branch.operands[0])?;
-                for (&case, &target) in branch.operands.iter().zip(&targets).filter(|&(_, &target)| target != default) {
-                    let case = self.single(case)?;
-                    let equal = self.apply(Op::Eq, value, &[value, case]);
-                    let either =
-                        conditions.get(&target).map_or(equal, |&other| self.apply(Op::Or, equal, &[equal, other]));
-                    conditions.insert(target, either);
-                }
-            }
-            _ => {}
+    fn is_within(&mut self, value: Id, first: &Bits, following: u64) -> Id {
+        if following == 0 {
+            let first = self.graph.constant(first.clone());
+            return self.apply(Op::Eq, value, &[value, first]);
         }
-        let any = conditions.values().copied().reduce(|a, b| self.apply(Op::Or, a, &[a, b]));
-        let taken = conditions.into_iter().map(|(target, condition)| (target, Some(condition), true));
-        for (target, condition, when_set) in taken.chain([(default, any, false)]) {
-            let condition = condition.map(|condition| (self.new_use(condition, Place::Mask), when_set));
-            let block = self.block();
-            self.skeleton.blocks[block].edges.push(Edge { target, condition });
-        }
-        Ok(())
+        let [back, most] =
+            [first.neg(), Bits::new(first.width(), following.into())].map(|bits| self.graph.constant(bits));
+        let distance = self.apply(Op::Add, value, &[value, back]);
+        self.apply(Op::Ule, value, &[distance, most])
     }
 }

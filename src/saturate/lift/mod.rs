@@ -1,22 +1,36 @@
 //! Lifting: a function's IR becomes a skeleton and an e-graph.
 
+mod addresses;
+mod atomics;
 mod calls;
 mod control;
+mod effects;
+mod expansions;
+mod frame;
+mod hardware;
 mod interface;
 mod memory;
+mod phis;
 mod values;
+
+use std::sync::Arc;
 
 use egg::Id;
 use hashbrown::HashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
-use super::skeleton::Use;
-use super::{Block, Effort, Flow, Leaf, LeafId, Place, Point, Saturator, Settings, Skeleton, Statistics, Stop, UseId};
-use crate::ir::{Function, InstId, Module, Op, Site};
+use super::divergence::Divergence;
+use super::pointers::Pointers;
+use super::{
+    Block, Effort, Flow, Leaf, LeafId, Origin, Place, Point, Saturator, Settings, Skeleton, Statistics, Stop, UseId,
+};
+use crate::ir::{Function, InstId, Module, Op, Site, Value};
 use crate::ops::Operation;
 use crate::source::Fault;
-use crate::target::Register;
-use crate::target::abi::Interface;
+use crate::target::LocalMemory;
+use crate::target::abi::float_mode;
+use crate::target::kernel::Limits;
+use frame::{Entry, Frame};
 
 /// The classes of a value's scalars and vectors.
 type Fields = SmallVec<[Id; 2]>;
@@ -28,43 +42,82 @@ pub struct Lifted<'a> {
     pub(super) graph: Saturator<'a>,
     pub(super) module: &'a Module,
     pub(super) function: &'a Function,
+    local_memory: Arc<LocalMemory>,
     /// The result of each instruction.
     values: Vec<Fields>,
     /// The loose operations, by instruction and step, with their operands.
     pub(super) loose: Vec<(Site, Operation, SmallVec<[Id; 3]>)>,
     /// Each instruction in the order of lifting, and how many nodes there were after it.
     node_counts: Vec<(usize, InstId)>,
-    interface: Interface,
+    entry: Arc<Entry>,
     arguments: Vec<Fields>,
+    pointers: Pointers<'a>,
+    divergence: Divergence,
+    /// One instruction that uses each argument, and each result.
+    users: HashMap<Value, InstId>,
     /// The values that have left their loops, by the block where they are picked up.
     escaped: HashMap<(InstId, usize), Fields>,
+    /// The leaves that exist from the start.
+    given: HashMap<Origin, Id>,
+    sums: addresses::Sums,
+    accesses: memory::Accesses,
+    order: effects::Order,
     /// Where lifting has got to.
     point: Point,
 }
 
 impl<'a> Lifted<'a> {
-    /// Lifts a function, applying rules as it goes. The fault names a construct that is not compiled yet.
-    pub fn new(module: &'a Module, function: &'a Function, settings: Settings<'a>) -> Result<Self, Fault> {
-        let interface = Interface::of(module, function)?;
-        if interface.stack_bytes > 0 || interface.result_pointer.is_some() {
-            return Err(function.symbol.span.fault("an argument or a result that is passed on the stack"));
-        }
-        let flow = Flow::new(function)?;
-        let blocks = vec![Block::default(); flow.blocks.len()];
+    /// Lifts a prepared function, applying rules as it goes. The fault names a construct that is not compiled yet.
+    pub fn new(
+        module: &'a Module,
+        function: &'a Function,
+        local_memory: Arc<LocalMemory>,
+        settings: Settings<'a>,
+    ) -> Result<Self, Fault> {
+        let (entry, flow) = (Entry::of(module, function)?, Flow::new(module, function));
+        let Frame { placed, bytes: frame_bytes, base: frame_base } =
+            Frame::of(module, function, &entry, &local_memory)?;
+        let is_kernel = matches!(entry, Entry::Kernel(_));
+        let pointers = Pointers::new(module, function, &flow, is_kernel, placed);
+        let (divergence, routes) = Divergence::of(module, function, &flow, &pointers, entry.spreads());
+        let operands = |id: InstId| function[id].operands.iter().map(move |&operand| (operand, id));
         let mut lifted = Self {
-            graph: Saturator::new(settings, interface.mode, flow.clone()),
-            skeleton: Skeleton { flow, blocks, leaves: Vec::new(), results: Vec::new(), uses: Vec::new() },
+            graph: Saturator::new(settings, float_mode(function)?, flow.clone()),
+            skeleton: Skeleton {
+                blocks: vec![Block::default(); flow.blocks.len()],
+                flow,
+                routes,
+                leaves: Vec::new(),
+                results: Vec::new(),
+                is_kernel,
+                frame_base,
+                frame_bytes,
+                limits: Limits::of(module, function, settings.processor),
+                uses: Vec::new(),
+            },
             module,
             function,
+            local_memory,
             values: vec![Fields::new(); function.instructions.len()],
             loose: Vec::new(),
             node_counts: Vec::with_capacity(function.instructions.len()),
-            interface,
+            entry: Arc::new(entry),
             arguments: Vec::new(),
+            pointers,
+            divergence,
+            users: function
+                .instruction_ids()
+                .flat_map(operands)
+                .filter(|&(used, _)| is_asked_about(function, used))
+                .collect(),
             escaped: HashMap::new(),
+            given: HashMap::new(),
+            sums: Default::default(),
+            accesses: Default::default(),
+            order: Default::default(),
             point: Point::default(),
         };
-        lifted.lift_arguments();
+        lifted.lift_arguments().map_err(|cause| function.symbol.span.fault(cause))?;
         lifted.lift_blocks()?;
         Ok(lifted)
     }
@@ -75,7 +128,12 @@ impl<'a> Lifted<'a> {
     pub fn saturate(&mut self) -> Statistics {
         let (statistics, settings) = (self.graph.saturate(), self.graph.settings);
         if self.graph.is_overdrawn()
-            && let Ok(again) = Self::new(self.module, self.function, Settings { effort: Effort::NONE, ..settings })
+            && let Ok(again) = Self::new(
+                self.module,
+                self.function,
+                self.local_memory.clone(),
+                Settings { effort: Effort::NONE, ..settings },
+            )
         {
             *self = again;
             return Statistics { stop: Stop::Budget, ..self.graph.saturate() };
@@ -86,8 +144,12 @@ impl<'a> Lifted<'a> {
     fn lift_instruction(&mut self, id: InstId) -> Result<(), Fault> {
         let instruction = &self.function[id];
         let lifted = match &instruction.op {
-            Op::Load(access) => self.load(instruction, access),
-            Op::Store(access) => self.store(instruction, access),
+            _ if self.pointers.known(Value::Instruction(id)).is_some() => Ok(Fields::new()),
+            Op::Alloca { .. } => Err("an `alloca` outside the private address space".to_owned()),
+            Op::Load(_) => self.load(id),
+            Op::Store(_) => self.store(id),
+            Op::AtomicRmw(..) | Op::CmpXchg { .. } | Op::Fence(..) => self.atomic(id),
+            Op::Call(_) => self.call(id),
             _ => self.compute(id, instruction),
         };
         self.values[id.index()] = lifted.map_err(|cause| instruction.span.fault(cause))?;
@@ -98,16 +160,43 @@ impl<'a> Lifted<'a> {
         self.point.block as usize
     }
 
-    fn new_leaf(&mut self, place: Place, width: u32, point: Point, argument: Option<Register>) -> (LeafId, Id) {
-        let (id, leaf) = (self.skeleton.leaves.len() as LeafId, Leaf { place, width, point, argument });
-        let class = self.graph.leaf(id, &leaf);
+    fn new_leaf(&mut self, leaf: Leaf, uniform: bool) -> (LeafId, Id) {
+        let id = self.skeleton.leaves.len() as LeafId;
+        let class = self.graph.leaf(id, &leaf, uniform);
         self.skeleton.leaves.push(leaf);
         (id, class)
     }
 
+    /// A value that exists from the start.
+    fn given(&mut self, origin: Origin, place: Place, width: u32) -> Id {
+        if let Some(&known) = self.given.get(&origin) {
+            return known;
+        }
+        let (_, class) = self.new_leaf(Leaf { place, width, point: Point::default(), origin }, place == Place::Sgpr);
+        self.given.insert(origin, class);
+        class
+    }
+
     fn new_use(&mut self, class: Id, place: Place) -> UseId {
-        self.skeleton.uses.push(Use { class, place, address: false });
+        self.skeleton.uses.push(smallvec![smallvec![(class, place)]]);
         self.skeleton.uses.len() - 1
+    }
+
+    fn is_uniform(&self, class: Id) -> bool {
+        self.graph.class(class).uniform
+    }
+
+    fn is_available(&self, class: Id) -> bool {
+        self.skeleton.flow.is_available(self.graph.class(class).earliest, self.point)
+    }
+}
+
+/// Whether lifting wants to know what uses a value.
+fn is_asked_about(function: &Function, value: Value) -> bool {
+    match value {
+        Value::Argument(_) => true,
+        Value::Instruction(id) => function[id].op.access().is_some(),
+        Value::Constant(_) => false,
     }
 }
 
@@ -127,7 +216,7 @@ impl Lifted<'_> {
         let (module, instruction) = (self.module, &self.function[id]);
         match (module.callee(instruction), instruction.call()) {
             (Some(callee), _) => format!("a call of `@{}`", callee.name().escape_debug()),
-            (None, Some(_)) => "an indirect call or inline assembly".to_owned(),
+            (None, Some(_)) => "an indirect call".to_owned(),
             (None, None) => match instruction.operands.first().filter(|_| !instruction.op.is_terminator()) {
                 Some(&first) => {
                     let ty = module.display_type(module.type_of(self.function, first));

@@ -4,7 +4,7 @@
 //! flags are dropped, `undef` is zero and `freeze` does nothing.
 
 use egg::Id;
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::{Fields, Lifted};
 use crate::ir::{self, CastOp, ConstantId, ConstantKind, InstId, Instruction, TypeId, Value};
@@ -16,11 +16,20 @@ impl Lifted<'_> {
     pub(super) fn operand(&mut self, value: Value) -> Result<Fields, String> {
         match value {
             Value::Argument(index) => Ok(self.arguments[index as usize].clone()),
-            Value::Instruction(id) => Ok(self.result_in(id, self.block())),
-            Value::Constant(id) => {
-                Ok(self.constant_fields(id)?.into_iter().map(|bits| self.graph.constant(bits)).collect())
-            }
+            Value::Instruction(id) => match self.pointers.known(value) {
+                Some(pointer) => Ok(smallvec![self.pointer_value(pointer, self.width_of(value)?)?]),
+                None => Ok(self.result_in(id, self.block())),
+            },
+            Value::Constant(id) => self.constant(id),
         }
+    }
+
+    pub(super) fn width_of(&self, value: Value) -> Result<u32, String> {
+        Ok(self.module.shape(self.module.type_of(self.function, value))?.bits())
+    }
+
+    pub(super) fn number(&mut self, width: u32, value: i64) -> Id {
+        self.graph.constant(Bits::signed(width, value.into()))
     }
 
     /// The class of an operand that is a scalar or a vector.
@@ -29,31 +38,25 @@ impl Lifted<'_> {
         Ok(self.operand(value)?[0])
     }
 
-    fn constant_fields(&self, id: ConstantId) -> Result<SmallVec<[Bits; 1]>, String> {
+    fn constant(&mut self, id: ConstantId) -> Result<Fields, String> {
         let (module, constant) = (self.module, &self.module[id]);
-        if let ConstantKind::Int(bits) | ConstantKind::Float(bits) = &constant.kind {
-            return module.shape(constant.ty).map(|_| smallvec![bits.clone()]);
+        if let Some(bits) = module.shape(constant.ty).ok().and_then(|_| module.constant_bits(id)) {
+            return Ok(smallvec![self.graph.constant(bits)]);
         }
         let fields = module.fields(constant.ty)?;
-        Ok(match &constant.kind {
+        let members: Vec<ConstantId> = match &constant.kind {
             ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => {
-                fields.iter().map(|ty| Bits::zero(ty.bits())).collect()
+                return Ok(fields.iter().map(|ty| self.graph.constant(Bits::zero(ty.bits()))).collect());
             }
-            ConstantKind::Splat(lane) => smallvec![self.constant_fields(*lane)?[0].splat(fields[0].lanes())],
-            ConstantKind::Bytes(bytes) => bytes.iter().map(|&byte| Bits::new(8, byte.into())).collect(),
-            ConstantKind::Aggregate(members) => {
-                let members =
-                    members.iter().map(|&member| self.constant_fields(member)).collect::<Result<Vec<_>, _>>()?;
-                let members = members.into_iter().flatten();
-                if module.types().shape(constant.ty).is_some() {
-                    smallvec![Bits::join(members)]
-                } else {
-                    members.collect()
-                }
-            }
-            ConstantKind::Expression(_) => return Err("a constant expression".to_owned()),
-            _ => return Err("the address of a global".to_owned()),
-        })
+            ConstantKind::Bytes(bytes) => return Ok(bytes.iter().map(|&byte| self.number(8, byte.into())).collect()),
+            &ConstantKind::Global(global) => return Ok(smallvec![self.global_address(global)?]),
+            ConstantKind::Splat(lane) => vec![*lane; fields[0].lanes() as usize],
+            ConstantKind::Aggregate(members) => members.to_vec(),
+            _ => return Err("a constant of this kind".to_owned()),
+        };
+        let members = members.into_iter().map(|member| self.constant(member)).collect::<Result<Vec<_>, _>>()?;
+        let members: Fields = members.into_iter().flatten().collect();
+        Ok(if module.types().shape(constant.ty).is_some() { smallvec![self.join(&members)] } else { members })
     }
 
     /// Adds an operation on scalars whose own width is that of `typed`.
@@ -80,7 +83,7 @@ impl Lifted<'_> {
         self.graph.add(Operation::new(Op::Concat, Type::scalar(width)), &halves)
     }
 
-    fn lanes(&mut self, vector: Value) -> Result<Vec<Id>, String> {
+    pub(super) fn lanes(&mut self, vector: Value) -> Result<Vec<Id>, String> {
         let count = self.module.shape(self.module.type_of(self.function, vector))?.lanes();
         (0..count).map(|lane| self.lane(vector, lane)).collect()
     }
@@ -152,12 +155,14 @@ impl Lifted<'_> {
                     mask.map(|(at, from)| sources[from.map_or(at % sources.len(), |n| n as usize)]).collect();
                 self.join(&lanes)
             }
-            ir::Op::Cast(_) if self.module.is_plain_space_cast(self.function, instruction) => {
-                self.single(operands[0])?
+            ir::Op::Cast(CastOp::AddrSpaceCast) => {
+                let lanes = self.lanes(operands[0])?.into_iter().map(|lane| self.cast_space(instruction, lane));
+                let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
+                self.join(&lanes)
             }
             ir::Op::GetElementPtr(ty) => {
                 let lanes =
-                    (0..self.module.shape(instruction.ty)?.lanes()).map(|lane| self.address(instruction, *ty, lane));
+                    (0..self.module.shape(instruction.ty)?.lanes()).map(|lane| self.step(instruction, *ty, lane));
                 let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
                 self.join(&lanes)
             }

@@ -1,0 +1,68 @@
+//! The registers that allocation may give out.
+
+use crate::saturate::Skeleton;
+use crate::target::{File, abi};
+
+/// The fewest VGPRs with which a function can pass arguments and keep anything across a call.
+const FEWEST_FOR_CALLS: u16 = 48;
+
+/// What a function may use, and at what price.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    /// One more than the highest number, for VGPRs and for SGPRs.
+    pub ends: [u16; 2],
+    pub is_kernel: bool,
+    pub calls: bool,
+    /// Whether s0 to s3 describe the stack.
+    pub has_stack: bool,
+    /// The VGPRs that are kept for the frame.
+    pub withheld: Vec<u16>,
+}
+
+impl Budget {
+    pub fn new(skeleton: &Skeleton, calls: bool, uses_stack: bool) -> Self {
+        let (limits, is_kernel) = (skeleton.limits, skeleton.is_kernel);
+        let follows_abi = calls || !is_kernel;
+        let least = if calls {
+            FEWEST_FOR_CALLS
+        } else if follows_abi {
+            40
+        } else {
+            0
+        };
+        let ends = [limits.vgprs.max(least), limits.sgprs.max(least).min(abi::SGPR_COUNT)];
+        Self { ends, is_kernel, calls, has_stack: follows_abi || uses_stack, withheld: Vec::new() }
+    }
+
+    pub fn offers(&self, file: File, number: u16) -> bool {
+        let linkage = abi::RETURN_ADDRESS.first..=abi::FRAME_POINTER.first;
+        number < self.ends[file as usize]
+            && match file {
+                File::Vector => !self.withheld.contains(&number),
+                File::Scalar if abi::SCRATCH_DESCRIPTOR.numbers().contains(&number) => !self.has_stack,
+                File::Scalar => self.is_kernel && !self.calls || !linkage.contains(&number),
+            }
+    }
+
+    /// Whether using a register means saving it for the caller.
+    pub fn must_save(&self, file: File, number: u16) -> bool {
+        !self.is_kernel && abi::is_preserved(file, number)
+    }
+
+    /// How many of the registers on offer pass a test.
+    pub fn count(&self, file: File, test: impl Fn(u16) -> bool) -> u16 {
+        (0..self.ends[file as usize]).filter(|&number| self.offers(file, number) && test(number)).count() as u16
+    }
+
+    /// Whether a VGPR could hold the frame's values throughout.
+    pub fn survives_calls(&self, number: u16) -> bool {
+        !self.calls || abi::is_preserved(File::Vector, number)
+    }
+
+    /// Keeps one more VGPR for the frame, if there is one.
+    pub fn withhold(&mut self) -> bool {
+        let spare = (0..self.ends[0]).rfind(|&number| self.offers(File::Vector, number) && self.survives_calls(number));
+        self.withheld.extend(spare);
+        spare.is_some()
+    }
+}

@@ -1,0 +1,222 @@
+//! A function's frame: where spills and saved registers go, and the code at its start and end.
+//!
+//! Each lane's frame holds the arguments on the stack, the allocas, the spilled VGPRs, then the saved ones. SGPRs go to
+//! lanes of VGPRs that are kept for that, all of whose lanes are saved.
+
+use super::budget::Budget;
+use super::code::{Action, Argument, Bank, Code, Op, integer};
+use super::finish::physical;
+use super::usage::Usage;
+use crate::saturate::{Access, Addressing, ScalarAddress, Skeleton};
+use crate::target::kernel::{Input, Inputs};
+use crate::target::{Encoding, Family, File, Isa, Register, Space, abi};
+
+/// Free at the start and the end of any function that is not a kernel.
+const SCRATCH_SGPR: Register = Register::scalar(40, 1);
+
+/// The stack pointer stays a multiple of this many bytes of each lane.
+const STACK_ALIGN: u32 = 16;
+
+type Ops = Vec<Op<Register>>;
+
+pub struct Frame {
+    base: Option<Register>,
+    lanes: u16,
+    calls: bool,
+    inputs: Inputs,
+    /// Where the slots of VGPRs start, and how many slots each file has.
+    slots_at: u32,
+    slots: [u16; 2],
+    /// The caller's VGPRs and SGPRs that are changed.
+    saved: [Vec<Register>; 2],
+    /// The VGPRs whose lanes hold SGPRs: the spilled ones, then the saved ones.
+    holders: Vec<Register>,
+    /// Holds the offset of a slot that an instruction cannot reach by itself.
+    far: Option<Register>,
+}
+
+impl Frame {
+    /// None if the allocation left too few VGPRs for it.
+    pub fn new(
+        skeleton: &Skeleton,
+        code: &Code,
+        firsts: &[u16],
+        budget: &Budget,
+        inputs: Inputs,
+        lanes: u32,
+    ) -> Option<Self> {
+        let (mut slots, mut written) = ([0; 2], [[false; 256]; 2]);
+        for &result in code.ops().flat_map(|op| &op.results) {
+            match (code.bank(result), physical(code, firsts, result)) {
+                (Bank::Slot(file), _) => {
+                    slots[file as usize] = slots[file as usize].max(firsts[result.tuple as usize] + 1)
+                }
+                (Bank::Reserved(_), _) | (_, None) => {}
+                (_, Some(register)) => {
+                    register.numbers().for_each(|number| written[register.file as usize][usize::from(number)] = true)
+                }
+            }
+        }
+        let linkage = [abi::RETURN_ADDRESS, abi::FRAME_POINTER].into_iter().flat_map(Register::numbers);
+        linkage.for_each(|number| written[1][usize::from(number)] = budget.calls);
+        let mut saved = [File::Vector, File::Scalar].map(|file| {
+            let changed = (0..budget.ends[file as usize]).filter(|&number| written[file as usize][usize::from(number)]);
+            changed
+                .filter(|&number| budget.must_save(file, number))
+                .map(|first| Register { file, first, count: 1 })
+                .collect::<Vec<_>>()
+        });
+
+        let unused =
+            (0..budget.ends[0]).filter(|&number| !written[0][usize::from(number)] && budget.survives_calls(number));
+        let mut unused = unused.map(|number| Register::vector(number, 1));
+        let held = (usize::from(slots[1]) + saved[1].len()).div_ceil(lanes as usize);
+        let holders = (0..held).map(|_| unused.next()).collect::<Option<_>>()?;
+        let reaches = i64::from(skeleton.frame_bytes + 4 * u32::from(slots[0])) <= Space::Stack.offsets().end;
+        let far = if slots[0] == 0 || reaches { None } else { Some(unused.next()?) };
+        saved[0].extend(far.filter(|far| budget.must_save(File::Vector, far.first)));
+        let (base, slots_at) = (skeleton.frame_base, skeleton.frame_bytes);
+        Some(Self { base, lanes: lanes as u16, calls: budget.calls, inputs, slots_at, slots, saved, holders, far })
+    }
+
+    /// Each lane's bytes.
+    fn bytes(&self) -> u32 {
+        let holders = if self.base.is_some() { self.holders.len() } else { 0 };
+        let bytes = self.saves_at() + 4 * (self.saved[0].len() + holders) as u32;
+        if self.calls { bytes.next_multiple_of(STACK_ALIGN) } else { bytes }
+    }
+
+    fn saves_at(&self) -> u32 {
+        self.slots_at + 4 * u32::from(self.slots[0])
+    }
+
+    fn for_wave(&self, bytes: u32) -> Argument<Register> {
+        integer(bytes.wrapping_mul(self.lanes.into()) as i32)
+    }
+
+    /// What it needs, before the registers that its ops touch are counted.
+    pub fn usage(&self) -> Usage {
+        Usage {
+            flat_scratch: self.inputs.contains(Input::FlatScratchInit),
+            stack_bytes: self.bytes(),
+            inputs: self.inputs,
+            vgpr_spills: self.slots[0].into(),
+            sgpr_spills: self.slots[1].into(),
+            ..Usage::default()
+        }
+    }
+
+    /// Stores a register to its slot, or loads it from there.
+    pub fn spill(&self, family: Family, register: Register, slot: u16, ops: &mut Ops) {
+        if register.file == File::Scalar {
+            let (holder, lane) = (self.holders[usize::from(slot / self.lanes)], integer((slot % self.lanes).into()));
+            return ops.push(match family {
+                Family::Load => Op::scalar("v_readlane_b32", &[register], &[Argument::Register(holder), lane]),
+                _ => Op::scalar("v_writelane_b32", &[holder], &[Argument::Register(register), lane]),
+            });
+        }
+        let offset = self.slots_at + 4 * u32::from(slot);
+        let near = offset % Space::Stack.offsets().end as u32;
+        let far = self.far.filter(|_| near != offset);
+        ops.extend(
+            far.map(|far| Op::compute("v_mov_b32", Encoding::Short, &[far], &[integer((offset - near) as i32)])),
+        );
+        ops.push(transfer(family, register, far, self.base, near));
+    }
+
+    pub fn enter(&self, ops: &mut Ops) {
+        let (top, frame) = (abi::STACK_POINTER, abi::FRAME_POINTER);
+        if self.base.is_none() {
+            if self.inputs.contains(Input::ScratchDescriptor) {
+                self.start_scratch(ops);
+            }
+            return ops.extend(self.calls.then(|| Op::scalar("s_mov_b32", &[top], &[self.for_wave(self.bytes())])));
+        }
+        // The caller may have left anything outstanding.
+        ops.push(Op::new(Action::Wait([None; 2]), &[], &[]));
+        self.move_saved_vgprs(Family::Store, ops);
+        self.move_saved_sgprs(Family::Store, ops);
+        if self.calls {
+            ops.push(Op::scalar("s_mov_b32", &[frame], &[Argument::Register(top)]));
+            ops.push(Op::scalar("s_add_i32", &[top], &[Argument::Register(top), self.for_wave(self.bytes())]));
+        }
+    }
+
+    pub fn leave(&self, ops: &mut Ops) {
+        ops.extend(
+            self.calls
+                .then(|| Op::scalar("s_mov_b32", &[abi::STACK_POINTER], &[Argument::Register(abi::FRAME_POINTER)])),
+        );
+        self.move_saved_sgprs(Family::Load, ops);
+        self.move_saved_vgprs(Family::Load, ops);
+    }
+
+    /// Moves the dispatch's scratch memory on to this wave's part of it.
+    fn start_scratch(&self, ops: &mut Ops) {
+        let offset = Argument::Register(self.inputs.register(Input::WaveOffset));
+        let flat = self
+            .inputs
+            .contains(Input::FlatScratchInit)
+            .then(|| (Register::FLAT_SCRATCH, self.inputs.register(Input::FlatScratchInit)));
+        for (to, from) in flat.into_iter().chain([(abi::SCRATCH_DESCRIPTOR, abi::SCRATCH_DESCRIPTOR)]) {
+            for (word, name, addend) in [(0, "s_add_u32", offset), (1, "s_addc_u32", integer(0))] {
+                let [to, from] = [to, from].map(|register| Register::scalar(register.first + word, 1));
+                ops.push(Op::scalar(name, &[to], &[Argument::Register(from), addend]));
+            }
+        }
+    }
+
+    fn move_saved_sgprs(&self, family: Family, ops: &mut Ops) {
+        (self.slots[1]..).zip(&self.saved[1]).for_each(|(slot, &register)| self.spill(family, register, slot, ops));
+    }
+
+    fn move_saved_vgprs(&self, family: Family, ops: &mut Ops) {
+        let (exec, own) = (Register::EXEC, self.saved[0].len());
+        for (at, &register) in self.saved[0].iter().chain(&self.holders).enumerate() {
+            if at == own {
+                ops.push(Op::scalar(
+                    "s_or_saveexec_b64",
+                    &[Register::VCC, exec],
+                    &[integer(-1), Argument::Register(exec)],
+                ));
+            }
+            let offset = self.saves_at() + 4 * at as u32;
+            if Space::Stack.offsets().contains(&offset.into()) {
+                ops.push(transfer(family, register, None, Some(abi::STACK_POINTER), offset));
+            } else {
+                ops.push(Op::scalar(
+                    "s_add_i32",
+                    &[SCRATCH_SGPR],
+                    &[Argument::Register(abi::STACK_POINTER), self.for_wave(offset)],
+                ));
+                ops.push(transfer(family, register, None, Some(SCRATCH_SGPR), 0));
+            }
+        }
+        ops.extend(
+            self.holders.first().map(|_| Op::scalar("s_mov_b64", &[exec], &[Argument::Register(Register::VCC)])),
+        );
+    }
+}
+
+/// Moves a VGPR to or from the stack.
+fn transfer(
+    family: Family,
+    register: Register,
+    vector: Option<Register>,
+    scalar: Option<Register>,
+    offset: u32,
+) -> Op<Register> {
+    let instruction = Isa::get().transfer(family, Space::Stack, 32).expect("the stack has words");
+    let addressing = Addressing {
+        vector: vector.is_some(),
+        scalar: scalar.map_or(ScalarAddress::None, ScalarAddress::Fixed),
+        offsets: [offset as i32; 2],
+    };
+    let (result, data) = if family == Family::Load { (Some(register), None) } else { (None, Some(register)) };
+    let operands: Vec<_> = [vector, scalar, data].into_iter().flatten().map(Argument::Register).collect();
+    Op::new(
+        Action::Memory(Access { instruction, glc: false, slc: false, invariant: false }, addressing),
+        result.as_slice(),
+        &operands,
+    )
+}

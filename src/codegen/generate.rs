@@ -1,0 +1,258 @@
+//! The passes in order, and the further attempts when registers are short.
+
+use super::allocate::{Priority, allocate};
+use super::budget::Budget;
+use super::code::{Action, Argument, Bank, Code, Op, Virtual};
+use super::frame::Frame;
+use super::liveness::{Liveness, peak, pressures};
+use super::lower::{Body, Strategy};
+use super::spill::Room;
+use super::{
+    Listing, constraints, control, finish, hazards, hoist, jumps, lower, place, prune, schedule, spill, waits,
+};
+use crate::ir::Module;
+use crate::saturate::{Plan, Skeleton};
+use crate::target::kernel::{Input, Inputs};
+use crate::target::symbol::Name;
+use crate::target::{File, Processor, Register, Space, abi};
+
+const FILES: [File; 2] = [File::Vector, File::Scalar];
+
+/// The numbered SGPRs with which a kernel still has the most waves.
+const FREE_SGPRS: u16 = 74;
+
+/// What a function needs and code generation cannot give. It displays as the name of that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Shortage {
+    /// More registers of a file at once than it may use.
+    #[error("code that needs more {} at once than its attributes allow", if *.0 == File::Vector { "VGPRs" } else { "SGPRs" })]
+    Registers(File),
+    /// More of the stack than a lane has.
+    #[error("a frame of more than {} bytes", abi::MAX_STACK_BYTES)]
+    Stack,
+    /// Too many jumps that are all further than a branch reaches.
+    #[error("a function in which thousands of far jumps cross one place")]
+    Reach,
+}
+
+struct Generator<'a> {
+    module: &'a Module,
+    skeleton: &'a Skeleton,
+    plan: &'a Plan,
+    placement: Vec<usize>,
+    processor: &'a Processor,
+}
+
+/// The instructions of a function, with physical registers.
+pub fn generate(module: &Module, skeleton: &Skeleton, plan: &Plan, processor: &Processor) -> Result<Listing, Shortage> {
+    let generator = Generator { module, skeleton, plan, placement: place::blocks_of_values(skeleton, plan), processor };
+    let first = generator.attempt(Strategy::SourceOrder);
+    match &first {
+        Ok(listing)
+            if generator.rank(listing).0 == 0 && listing.usage.vgprs <= 40 && listing.usage.sgpr_spills == 0 =>
+        {
+            first
+        }
+        _ => generator.better(first, generator.attempt(Strategy::DepthFirst)),
+    }
+}
+
+impl Generator<'_> {
+    /// The waves that a kernel loses to its registers, then the cycles.
+    fn rank(&self, listing: &Listing) -> (u32, u32) {
+        let (usage, processor, most) = (&listing.usage, self.processor, self.skeleton.limits.max_waves);
+        let waves =
+            processor.occupancy(usage.vgprs, usage.sgprs + processor.named_sgprs(usage.vcc, usage.flat_scratch));
+        let lost = if usage.vgpr_spills > 0 { most } else { most.saturating_sub(waves) };
+        (if self.skeleton.is_kernel { lost } else { 0 }, listing.cost(|instruction| processor.cycles(instruction)))
+    }
+
+    fn better(&self, first: Result<Listing, Shortage>, second: Result<Listing, Shortage>) -> Result<Listing, Shortage> {
+        match (first, second) {
+            (Ok(first), Ok(second)) => Ok(if self.rank(&second) < self.rank(&first) { second } else { first }),
+            (first, second) => first.or(second),
+        }
+    }
+
+    /// The code in blocks, ordered for few live registers.
+    fn ordered(&self, strategy: Strategy) -> Code {
+        let mut code = Code::default();
+        let mut bodies = lower::lower(self.skeleton, self.plan, &self.placement, strategy, &mut code);
+        let conditions: Vec<Virtual> = bodies.iter().filter_map(|body| body.condition).collect();
+        let lists = bodies.iter_mut().flat_map(|Body { head, ops, tail, .. }| [head, ops, tail]);
+        prune::prune(&mut lists.collect::<Vec<_>>(), conditions.into_iter(), &code);
+
+        // For each unit, how far the code that reads it goes: to the middle of a block, or to its end.
+        let mut last_reads = vec![0; code.unit_count()];
+        for (at, body) in bodies.iter().enumerate() {
+            let ending = body.tail.iter().flat_map(Op::reads).chain(body.condition).map(|read| (read, 2 * at + 1));
+            for (read, position) in body.ops.iter().flat_map(Op::reads).map(|read| (read, 2 * at)).chain(ending) {
+                last_reads[read.units()].fill(position);
+            }
+        }
+        for (at, body) in bodies.iter_mut().enumerate() {
+            let is_read_later = |unit: usize| last_reads[unit] > 2 * at;
+            body.ops = schedule::schedule(std::mem::take(&mut body.ops), is_read_later, &code, self.processor);
+        }
+        control::link(self.skeleton, bodies, &mut code, self.processor);
+        code
+    }
+
+    fn attempt(&self, strategy: Strategy) -> Result<Listing, Shortage> {
+        let code = self.ordered(strategy);
+        let reaches =
+            |space| code.ops().any(|op| op.action.instruction().is_some_and(|found| found.space == Some(space)));
+        let calls = code.ops().any(|op| matches!(op.action, Action::Call(_)));
+        let uses_stack = self.skeleton.frame_bytes > 0 || self.skeleton.is_kernel && reaches(Space::Stack);
+        let budget = Budget::new(self.skeleton, calls, uses_stack);
+        if !code.ops().any(|op| op.action.is_load()) {
+            return self.complete(code, budget, None);
+        }
+
+        // Loads may take the registers that cost no wave and need no saving.
+        let live = Liveness::of(&code);
+        let before = pressures(&code, &live, |_| true);
+        let needed = peak(&before);
+        let free = self.free_registers(&budget, needed[0]);
+        let mut best = Err(Shortage::Registers(File::Vector));
+        for margin in [1, 4, u16::MAX] {
+            let mut hoisted = code.clone();
+            let limits = [needed[0].max(free[0]).saturating_sub(margin), free[1].saturating_sub(8)];
+            let moved = hoist::hoist_loads(&mut hoisted, &live, before.clone(), limits);
+            let listing = self.complete(hoisted, budget.clone(), Some(free[0]));
+            let is_within = |listing: &Listing| listing.usage.vgprs <= free[0] || needed[0] > free[0];
+            if listing.as_ref().is_ok_and(is_within) {
+                return listing;
+            }
+            best = self.better(best, listing);
+            if !moved || calls {
+                break;
+            }
+        }
+        best
+    }
+
+    /// How many registers of each file cost nothing more than the `needed` VGPRs do.
+    fn free_registers(&self, budget: &Budget, needed: u16) -> [u16; 2] {
+        let unsaved = FILES.map(|file| budget.count(file, |number| !budget.must_save(file, number)));
+        let waves = self.processor.occupancy(needed.min(budget.ends[0]), 0).min(self.skeleton.limits.max_waves);
+        [unsaved[0].min(self.processor.vgprs_for(waves)), unsaved[1].min(FREE_SGPRS)]
+    }
+
+    /// Gives registers to code whose order is settled, spilling more and more until they suffice.
+    fn complete(&self, mut code: Code, mut budget: Budget, aim: Option<u16>) -> Result<Listing, Shortage> {
+        if constraints::recompute_scc(&mut code) {
+            prune::prune_blocks(&mut code);
+        }
+        constraints::copy_to_required_registers(&mut code);
+        self.place_inputs(&mut code, &budget);
+        let live = Liveness::of(&code);
+        let needed = peak(&pressures(&code, &live, |_| true));
+        let mut free = self.free_registers(&budget, 0);
+        if needed[0] > free[0] {
+            let constants = spill::constants(&code);
+            free = self
+                .free_registers(&budget, peak(&pressures(&code, &live, |unit| !constants.contains_key(&unit)))[0] + 1);
+        }
+
+        let mut slack = [0u16; 2];
+        loop {
+            let mut spilled: Option<(Code, Liveness)> = None;
+            for (at, file) in FILES.into_iter().enumerate() {
+                let hard = budget.count(file, |_| true).saturating_sub(slack[at]);
+                let at_calls = budget.count(file, |number| abi::is_preserved(file, number)).saturating_sub(slack[at]);
+                // Pairs and the like leave gaps.
+                let soft = free[at].saturating_sub([1, 4][at]);
+                if needed[at] > free[at].min(hard).saturating_sub([0, 4][at]) || budget.calls {
+                    let (mut next, before) =
+                        spilled.take().map_or_else(|| (code.clone(), None), |(code, live)| (code, Some(live)));
+                    spill::spill(&mut next, before.as_ref().unwrap_or(&live), file, Room { soft, hard, at_calls });
+                    prune::prune_blocks(&mut next);
+                    let live = Liveness::of(&next);
+                    spilled = Some((next, live));
+                }
+            }
+            let (current, current_live) = spilled.as_ref().map_or((&code, &live), |(code, live)| (code, live));
+            if !budget.has_stack && current.tuples.iter().any(|tuple| tuple.bank == Bank::Slot(File::Vector)) {
+                budget.has_stack = true;
+                self.place_inputs(&mut code, &budget);
+                continue;
+            }
+            let try_with = |priority| {
+                let firsts = allocate(current, current_live, &budget, priority)?;
+                let frame = Frame::new(
+                    self.skeleton,
+                    current,
+                    &firsts,
+                    &budget,
+                    self.inputs(current, &budget),
+                    self.processor.lanes,
+                );
+                Ok(frame.map(|frame| self.finish(current, &firsts, &frame)))
+            };
+            let first = try_with(Priority::Earliest);
+            let is_good =
+                |listing: &Listing| listing.usage.vgprs <= aim.unwrap_or(free[0]).max(needed[0]) || budget.calls;
+            let outcome = match first {
+                Ok(Some(Ok(listing))) if is_good(&listing) => return Ok(listing),
+                Ok(Some(first)) => {
+                    return self
+                        .better(first, try_with(Priority::Widest).ok().flatten().unwrap_or(Err(Shortage::Stack)));
+                }
+                Ok(None) => Ok(None),
+                Err(_) => try_with(Priority::Widest),
+            };
+            match outcome {
+                Ok(Some(listing)) => return listing,
+                Ok(None) if budget.withhold() => {}
+                Ok(None) => return Err(Shortage::Registers(File::Vector)),
+                Err(file) if slack[file as usize] >= budget.ends[file as usize] => {
+                    return Err(Shortage::Registers(file));
+                }
+                Err(file) => slack[file as usize] = (2 * slack[file as usize]).max(2),
+            }
+        }
+    }
+
+    /// What a kernel must be given.
+    fn inputs(&self, code: &Code, budget: &Budget) -> Inputs {
+        let mut inputs = Inputs::default();
+        if !budget.is_kernel {
+            return inputs;
+        }
+        let defined =
+            code.blocks[0].ops.iter().filter(|op| matches!(op.action, Action::Define)).flat_map(|op| &op.results);
+        defined
+            .filter_map(|own| code.inputs.iter().find(|(_, given)| given == own))
+            .for_each(|&(input, _)| inputs.insert(input));
+        if budget.has_stack {
+            [Input::ScratchDescriptor, Input::WaveOffset].into_iter().for_each(|input| inputs.insert(input));
+            let is_flat =
+                |op: &Op<Virtual>| op.action.instruction().is_some_and(|found| found.space == Some(Space::Flat));
+            if budget.calls || self.skeleton.frame_bytes > 0 && code.ops().any(is_flat) {
+                inputs.insert(Input::FlatScratchInit);
+            }
+        }
+        inputs
+    }
+
+    fn place_inputs(&self, code: &mut Code, budget: &Budget) {
+        let inputs = self.inputs(code, budget);
+        for &(input, given) in code.inputs.iter().filter(|&&(input, _)| inputs.contains(input)) {
+            code.tuples[given.tuple as usize].bank = Bank::Fixed(inputs.register(input));
+        }
+    }
+
+    fn finish(&self, code: &Code, firsts: &[u16], frame: &Frame) -> Result<Listing, Shortage> {
+        let mut ops = jumps::tidy(finish::with_registers(code, firsts, frame, self.processor));
+        ops = waits::insert(ops);
+        ops = hazards::insert(ops, self.processor);
+        ops = jumps::bridge(ops).ok_or(Shortage::Reach)?;
+        let named = |op: &Op<Register>| match op.operands.last()?.0 {
+            Argument::Distance { global, .. } => Some((global, Name::of(self.module, global).to_string())),
+            _ => None,
+        };
+        let (usage, names) = (frame.usage().with_ops(&ops), ops.iter().filter_map(named).collect());
+        if usage.stack_bytes > abi::MAX_STACK_BYTES { Err(Shortage::Stack) } else { Ok(Listing { ops, usage, names }) }
+    }
+}

@@ -1,0 +1,209 @@
+//! Issuing loads early and together, as far as there are registers for what they bring.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::code::{Action, Bank, Code, Op, Virtual};
+use super::liveness::Liveness;
+use crate::target::File;
+
+/// How many ops a load may pass, how many may move with it, and how many loads are tried at one point.
+const REACH: usize = 400;
+const MAX_COMPANIONS: usize = 24;
+const MAX_TRIED: usize = 24;
+
+/// Loads are also tried every so many ops, since registers come free.
+const INTERVAL: usize = 16;
+
+/// Moves loads up within their blocks while at most `limits` VGPRs and SGPRs are live. Returns whether any moved.
+pub fn hoist_loads(code: &mut Code, live: &Liveness, pressures: Vec<Vec<[i32; 2]>>, limits: [u16; 2]) -> bool {
+    let (files, mut moved) = (code.unit_files(), false);
+    for (at, pressures) in pressures.into_iter().enumerate() {
+        if !code.blocks[at].ops.iter().any(|op| op.action.is_load()) {
+            continue;
+        }
+        let order = Hoister::new(code, &code.blocks[at].ops, &live.out_of[at], &files, pressures, limits).run();
+        moved |= !order.is_sorted();
+        let mut ops: Vec<Option<Op<Virtual>>> =
+            std::mem::take(&mut code.blocks[at].ops).into_iter().map(Some).collect();
+        code.blocks[at].ops = order.into_iter().filter_map(|next| ops[next].take()).collect();
+    }
+    moved
+}
+
+#[derive(Default)]
+struct Node {
+    /// The ops whose results it reads, and the effects that it stays behind.
+    sources: SmallVec<[u32; 4]>,
+    follows: SmallVec<[u32; 2]>,
+    issued: bool,
+    /// It is a load that nothing has waited for yet.
+    in_flight: bool,
+}
+
+struct Hoister<'a> {
+    code: &'a Code,
+    ops: &'a [Op<Virtual>],
+    files: &'a [Option<File>],
+    nodes: Vec<Node>,
+    /// For each unit, how many reads are still to come. One that is live out has one more.
+    reads_left: HashMap<usize, u32>,
+    pressures: Vec<[i32; 2]>,
+    limits: [u16; 2],
+    order: Vec<usize>,
+    flying: Vec<usize>,
+    /// The SCC that was last written.
+    scc: Option<Virtual>,
+}
+
+impl<'a> Hoister<'a> {
+    fn new(
+        code: &'a Code,
+        ops: &'a [Op<Virtual>],
+        live_out: &[usize],
+        files: &'a [Option<File>],
+        pressures: Vec<[i32; 2]>,
+        limits: [u16; 2],
+    ) -> Self {
+        let mut reads_left: HashMap<usize, u32> = live_out.iter().map(|&unit| (unit, 1)).collect();
+        let (mut writers, mut effects) = (HashMap::<usize, u32>::with_capacity(ops.len()), HashMap::<u32, u32>::new());
+        let node = |(op, at): (&Op<Virtual>, u32)| {
+            let mut node = Node::default();
+            for unit in op.reads().flat_map(Virtual::units) {
+                *reads_left.entry(unit).or_default() += 1;
+                node.sources.extend(writers.get(&unit).copied());
+            }
+            writers.extend(op.results.iter().flat_map(|result| result.units()).map(|unit| (unit, at)));
+            if let Some(effect) = op.effect {
+                node.follows.extend(
+                    code.effects[effect as usize].follows.iter().filter_map(|earlier| effects.get(earlier).copied()),
+                );
+                effects.insert(effect, at);
+            }
+            node
+        };
+        let nodes = ops.iter().zip(0..).map(node).collect();
+        Self {
+            code,
+            ops,
+            files,
+            nodes,
+            reads_left,
+            pressures,
+            limits,
+            order: Vec::new(),
+            flying: Vec::new(),
+            scc: None,
+        }
+    }
+
+    fn run(mut self) -> Vec<usize> {
+        let ops = self.ops;
+        let is_wall = |at: usize| matches!(ops[at].action, Action::Call(_) | Action::Label(_));
+        let marks: Vec<usize> = (0..ops.len()).filter(|&at| ops[at].action.is_load() || is_wall(at)).collect();
+        // Nothing goes before the arguments are taken.
+        let start =
+            ops.iter().take_while(|op| matches!(op.action, Action::Label(_) | Action::Define | Action::Copy)).count();
+        for at in 0..ops.len() {
+            if self.nodes[at].issued {
+                continue;
+            }
+            let stalls = self.waits_for_load(at);
+            let is_time = stalls || ops[at].action.is_load() || at >= start && (at - start) % INTERVAL == 0;
+            let holds_scc = self.scc.is_some_and(|scc| self.reads_left.get(&(scc.first as usize)) > Some(&0));
+            if is_time && !holds_scc {
+                let ahead = marks[marks.partition_point(|&mark| mark < at)..].iter().copied();
+                let loads: SmallVec<[usize; MAX_TRIED]> = ahead
+                    .take_while(|&load| !is_wall(load) && load < at + REACH)
+                    .filter(|&load| !self.nodes[load].issued)
+                    .take(MAX_TRIED)
+                    .collect();
+                // Those that need no other load go first.
+                for may_wait in [false, true].into_iter().filter(|&may_wait| stalls || !may_wait) {
+                    _ = loads.iter().all(|&load| self.try_load(load, at, may_wait));
+                }
+            }
+            self.issue(at);
+        }
+        self.order
+    }
+
+    fn waits_for_load(&self, at: usize) -> bool {
+        self.nodes[at].sources.iter().any(|&source| self.nodes[source as usize].in_flight)
+    }
+
+    /// Issues a load before the op at `now` if it can. Returns whether there is room to try more.
+    fn try_load(&mut self, load: usize, now: usize, may_wait: bool) -> bool {
+        let Some(group) = self.companions(load, may_wait) else { return true };
+        let (mut growth, mut reads) = ([0; 2], SmallVec::<[usize; 32]>::new());
+        let mut grow = |unit: usize, by: i32| self.files[unit].into_iter().for_each(|file| growth[file as usize] += by);
+        for op in group.iter().map(|&at| &self.ops[at]) {
+            reads.extend(op.reads().flat_map(Virtual::units));
+            let written = op.results.iter().flat_map(|result| result.units());
+            written.filter(|unit| self.reads_left.contains_key(unit)).for_each(|unit| grow(unit, 1));
+        }
+        reads.sort_unstable();
+        reads
+            .chunk_by(usize::eq)
+            .filter(|all| self.reads_left[&all[0]] == all.len() as u32)
+            .for_each(|all| grow(all[0], -1));
+        let passed = &mut self.pressures[now..load];
+        let fits = |file: usize| {
+            growth[file] <= 0 || passed.iter().all(|both| both[file] + growth[file] <= self.limits[file].into())
+        };
+        if !fits(0) || !fits(1) {
+            return false;
+        }
+        passed.iter_mut().for_each(|both| *both = [0, 1].map(|file| both[file] + growth[file].max(0)));
+        group.into_iter().for_each(|at| self.issue(at));
+        true
+    }
+
+    /// A load with what it needs that is not issued yet, in order, unless some of that cannot move.
+    fn companions(&self, load: usize, may_wait: bool) -> Option<SmallVec<[usize; MAX_COMPANIONS]>> {
+        let (mut group, mut next) = (SmallVec::<[usize; MAX_COMPANIONS]>::new(), 0);
+        group.extend((!self.nodes[load].issued).then_some(load));
+        while let Some(&at) = group.get(next) {
+            let (op, node) = (&self.ops[at], &self.nodes[at]);
+            let is_essential = op.effect.is_some_and(|effect| self.code.effects[effect as usize].essential);
+            let is_movable =
+                at == load || matches!(op.action, Action::Compute { .. } | Action::Copy | Action::Locate(..));
+            if !is_movable || is_essential || group.len() > MAX_COMPANIONS || !may_wait && self.waits_for_load(at) {
+                return None;
+            }
+            for earlier in node.sources.iter().chain(&node.follows).map(|&earlier| earlier as usize) {
+                group.extend((!self.nodes[earlier].issued && !group.contains(&earlier)).then_some(earlier));
+            }
+            next += 1;
+        }
+        group.sort_unstable();
+        Some(group).filter(|group| !group.is_empty())
+    }
+
+    fn issue(&mut self, at: usize) {
+        if std::mem::replace(&mut self.nodes[at].issued, true) {
+            return;
+        }
+        let op = &self.ops[at];
+        // Loads of one kind arrive in order, and scalar ones all at once.
+        let kind = |load: usize| self.ops[load].action.instruction().map(|found| found.counters());
+        for source in self.nodes[at].sources.clone().into_iter().map(|source| source as usize) {
+            let Some(waited) = self.flying.iter().position(|&load| load == source) else { continue };
+            let end =
+                if kind(source).is_some_and(|counters| counters.in_order) { waited + 1 } else { self.flying.len() };
+            self.flying
+                .extract_if(..end, |load| kind(*load) == kind(source))
+                .for_each(|load| self.nodes[load].in_flight = false);
+        }
+        if op.action.is_load() {
+            self.nodes[at].in_flight = true;
+            self.flying.push(at);
+            self.flying
+                .drain(..self.flying.len().saturating_sub(64))
+                .for_each(|load| self.nodes[load].in_flight = false);
+        }
+        op.reads().flat_map(Virtual::units).for_each(|unit| *self.reads_left.entry(unit).or_default() -= 1);
+        self.scc = op.results.iter().copied().find(|&result| self.code.bank(result) == Bank::Scc).or(self.scc);
+        self.order.push(at);
+    }
+}

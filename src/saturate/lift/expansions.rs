@@ -1,0 +1,53 @@
+//! Lifting core operations, and the calls of intrinsics that expand to several.
+
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::{Fields, Lifted};
+use crate::intrinsics::{Expansion, Step};
+use crate::ir::{Input, InstId, Instruction, Meaning, Site};
+use crate::ops::Operation;
+use crate::target::Isa;
+use crate::term::{Builder, StepId};
+
+type Operands = SmallVec<[Id; 3]>;
+
+impl Lifted<'_> {
+    pub(super) fn core_operation(&mut self, id: InstId, meaning: Meaning) -> Result<Id, String> {
+        let class = |input| match input {
+            Input::Value(value) => Ok(self.operand(value)?[0]),
+            Input::Constant(bits) => Ok(self.graph.constant(bits)),
+        };
+        let operands = meaning.inputs.into_iter().map(class).collect::<Result<_, String>>()?;
+        Ok(self.add_at((id, 0), meaning.operation, operands))
+    }
+
+    /// An instruction that is no core operation and does more than move bits.
+    pub(super) fn expand(&mut self, id: InstId, instruction: &Instruction) -> Result<Fields, String> {
+        let expansion = Expansion::of(self.module, self.function, instruction).ok_or_else(|| self.describe(id))?;
+        let mut classes: Vec<Id> = Vec::with_capacity(expansion.steps.len());
+        for (at, step) in (0..).zip(expansion.steps) {
+            let of = |steps: &[StepId]| steps.iter().map(|&step| classes[step as usize]).collect::<Operands>();
+            classes.push(match step {
+                Step::Argument(value) => self.single(value)?,
+                Step::Constant(bits) => self.graph.constant(bits),
+                Step::Apply(operation, operands) => self.add_at((id, at), operation, of(&operands)),
+                Step::Machine { id: machine, result, operands } => Some(&Isa::get()[machine])
+                    .filter(|entry| self.graph.settings.processor.has(entry))
+                    .map(|entry| entry.results[usize::from(result)].ty.bits())
+                    .and_then(|width| self.graph.instruction(machine, result, width, &of(&operands)))
+                    .ok_or_else(|| self.describe(id))?,
+            });
+        }
+        Ok(expansion.results.iter().map(|&step| classes[step as usize]).collect())
+    }
+
+    /// Adds an operation, and notes a loose one for its witness.
+    fn add_at(&mut self, site: Site, operation: Operation, operands: Operands) -> Id {
+        let class = self.graph.add(operation, &operands);
+        if operation.op.is_loose() {
+            self.loose.push((site, operation, operands));
+        }
+        class
+    }
+}
