@@ -38,11 +38,11 @@ fn main() {
         let read = || Module::parse(source.clone()).unwrap();
         let module = read();
         let function = module.function("f").unwrap();
-        let lift = || Lifted::new(&module, function, Settings::new(processor, effort)).unwrap();
+        let lift = || Lifted::new(&module, function, Default::default(), Settings::new(processor, effort)).unwrap();
         let mut lifted = lift();
         lifted.saturate();
         let plan = lifted.extract().unwrap();
-        let generate = || codegen::generate(&lifted.skeleton, &plan, processor).unwrap();
+        let generate = || codegen::generate(&module, &lifted.skeleton, &plan, processor).unwrap();
         let listing = generate();
         let assembly = codegen::Assembly { number: 0, listing: &listing };
 

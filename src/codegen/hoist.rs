@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::code::{Action, Bank, Code, Op, Virtual};
 use super::liveness::Liveness;
-use crate::target::File;
+use crate::target::{File, Register};
 
 /// How many ops a load may pass, how many may move with it, and how many loads are tried at one point.
 const REACH: usize = 400;
@@ -99,11 +99,14 @@ impl<'a> Hoister<'a> {
 
     fn run(mut self) -> Vec<usize> {
         let ops = self.ops;
-        let is_wall = |at: usize| matches!(ops[at].action, Action::Call(_) | Action::Label(_));
+        let (code, exec) = (self.code, Bank::Reserved(Register::EXEC));
+        let is_wall = |at: usize| {
+            matches!(ops[at].action, Action::Call(_) | Action::Label(_) | Action::Define)
+                || ops[at].results.iter().any(|&result| code.bank(result) == exec)
+        };
         let marks: Vec<usize> = (0..ops.len()).filter(|&at| ops[at].action.is_load() || is_wall(at)).collect();
-        // Nothing goes before the arguments are taken.
-        let start =
-            ops.iter().take_while(|op| matches!(op.action, Action::Label(_) | Action::Define | Action::Copy)).count();
+        // The arguments leave their registers first.
+        let start = (0..ops.len()).take_while(|&at| is_wall(at) || matches!(ops[at].action, Action::Copy)).count();
         for at in 0..ops.len() {
             if self.nodes[at].issued {
                 continue;

@@ -9,18 +9,21 @@
 //! - The allocas that remain escape, are volatile, or are too large to index in registers.
 //! - Each `atomicrmw` is [native](Processor::native_atomic), each `cmpxchg` has 32 or 64 bits, nothing private is
 //!   atomic, and no flat atomic of 64 bits can meet a private address.
+//! - All lanes that make a call together call one address.
 //! - Every block is reachable, every loop has one entry, no branch is on a constant, and nothing is dead.
 
 mod aggregates;
 mod atomics;
 mod blocks;
 mod build;
+mod calls;
 mod constants;
 mod dead;
 mod expressions;
 mod forward;
 mod loops;
 mod promote;
+mod selects;
 mod spaces;
 mod transfers;
 
@@ -44,6 +47,8 @@ pub fn prepare<'m>(module: &'m Module, function: &'m Function, processor: &Proce
     if draft.function().instructions.iter().any(|instruction| touches_memory(draft.module(), instruction)) {
         prepare_memory(&mut draft, processor)?;
     }
+    calls::serialize_indirect(&mut draft);
+    selects::flatten(&mut draft);
     loops::make_reducible(&mut draft);
     Ok(draft)
 }

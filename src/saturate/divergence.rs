@@ -113,13 +113,12 @@ impl Divergence {
     }
 }
 
-/// Whether the lanes that meet at a station may have come by different edges, or by one edge at different times.
+/// Whether the lanes that meet at a station may have come by different edges.
 fn mixes_edges(flow: &Flow, routes: &Routes, station: usize) -> bool {
     let station = &routes.stations[station];
     let block = station.block;
-    let mut edges = flow.blocks[block].predecessors.iter().filter(|&&from| (from >= block) == station.repeats);
-    let leaves_late = |&from: &usize| routes.leaves_divergent_loop(flow, from, block);
-    station.awaited && (edges.clone().count() > 1 || edges.any(leaves_late))
+    let edges = flow.blocks[block].predecessors.iter().filter(|&&from| (from >= block) == station.repeats);
+    station.awaited && edges.count() > 1
 }
 
 /// The spread of an instruction whatever its operands, and whether theirs adds to it.

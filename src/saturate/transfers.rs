@@ -100,14 +100,9 @@ impl Run {
             let mut at = pieces.last().map_or(range.start, |last| range.start.max(last.end));
             while at < range.end {
                 let (align, left) = (self.align_at(at).min(16) as i64, range.end - at);
-                let holding = self.members.iter().filter(|member| member.bytes.contains(&at));
-                let own = holding.map(|member| member.bytes.end - at).max().unwrap_or(1);
-                // LDS and the stack are slow where misaligned, so nothing is joined into such an access.
-                let most = match self.space {
-                    Space::Local if align >= 4 && !(self.exact && own <= 8) => align,
-                    Space::Local | Space::Stack => own.max(align),
-                    _ => 16,
-                };
+                // LDS is slow where misaligned, so words go in pairs. Less than a word is slow either way.
+                let is_split = self.space == Space::Local && align >= 4 && !(self.exact && left <= 8);
+                let most = if is_split { align } else { 16 };
                 let spare = self.family == Family::Load && !self.exact;
                 let covering = sizes.iter().rfind(|&&size| spare && left <= size && size <= align);
                 let size = covering.or_else(|| sizes.iter().find(|&&size| size <= left.min(most))).unwrap_or(&1);

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use super::*;
 
 const SUM: &str = "define i32 @sum(i32 %a, i32 %b) {\n  %sum = add i32 %a, %b\n  ret i32 %sum\n}\n";
-const KERNEL: &str = "define amdgpu_kernel void @kernel() {\n  ret void\n}\n";
+const SHADER: &str = "define amdgpu_ps void @shader() {\n  ret void\n}\n";
 
 /// A directory of small inputs to run the command in. Standard input is `sum.ll`.
 struct Sandbox(TempDir);
@@ -19,7 +19,7 @@ impl Sandbox {
         let code = |line| format!("sum:\ns_waitcnt 0\n{line}\ns_setpc_b64 s[30:31]\n");
         for (name, text) in [
             ("sum.ll", SUM.to_owned()),
-            ("mixed.ll", format!("{KERNEL}{SUM}")),
+            ("mixed.ll", format!("{SHADER}{SUM}")),
             ("broken.ll", SUM.replace("%a, %b", "%a, %c")),
             ("empty.ll", String::new()),
             ("right.s", code("v_add_u32 v0, v1, v0")),
@@ -62,7 +62,7 @@ fn each_outcome_has_its_status_and_its_words() {
         ("compile empty.ll", 0, ".amdgcn_target"),
         ("compile absent.ll", 1, "cannot read absent.ll"),
         ("compile broken.ll", 1, "broken.ll:2:22"),
-        ("compile mixed.ll", 1, "cannot compile `@kernel`"),
+        ("compile mixed.ll", 1, "cannot compile `@shader`"),
         ("compile sum.ll -o absent/sum.s", 1, "cannot write absent/sum.s"),
         ("compile sum.ll -mcpu=gfx1", 1, "unknown processor `gfx1`; there are: gfx900"),
         ("verify sum.ll", 0, "1 agree, 0 differ, 0 could not be judged (emulated"),
@@ -109,8 +109,8 @@ fn a_failed_run_leaves_an_older_output_alone() {
 #[test]
 fn keep_going_writes_the_rest() {
     let sandbox = Sandbox::new();
-    sandbox.check("compile mixed.ll --keep-going -o out.s", 1, "`@kernel`");
-    assert!(!read(sandbox.path("out.s")).contains("kernel:"));
+    sandbox.check("compile mixed.ll --keep-going -o out.s", 1, "`@shader`");
+    assert!(!read(sandbox.path("out.s")).contains("shader:"));
     sandbox.check("verify sum.ll --asm out.s", 0, "1 agree");
 }
 

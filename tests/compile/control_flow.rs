@@ -69,7 +69,7 @@ fn odd_graphs_agree() {
 /// No input can verify these, but they must not stop the compiler.
 #[test]
 fn functions_that_never_return_compile() {
-    for (body, words) in [("unreachable", "s_setpc_b64"), ("br label %spin\nspin: br label %spin", "s_cbranch")] {
+    for (body, words) in [("unreachable", "s_setpc_b64"), ("br label %spin\nspin: br label %spin", "s_branch")] {
         let compiled = compiler().compile(&module(&format!("define i32 @f() {{\n{body}\n}}"))).unwrap();
         assert!(compiled.assembly.contains(words), "{}", compiled.assembly);
     }
