@@ -191,7 +191,8 @@ impl Compiler {
         let judge = |function| -> Result<Verdict, Box<dyn Error>> {
             let Compiled { assembly, functions } = compiler.compile_one(module, function)?;
             let assembly = Assembly::parse(Source::new("<compiled>", assembly))?;
-            Ok(verifier.verify(module, function, &assembly, Some(&functions[0].refinements)))
+            let stated = |it: &Function| Some(&functions.iter().find(|ours| ours.name == it.name())?.refinements[..]);
+            Ok(verifier.verify_with(module, function, &assembly, stated))
         };
         let verdict =
             |function| (function, judge(function).unwrap_or_else(|error| Verdict::CouldNotJudge(error.to_string())));

@@ -1,9 +1,9 @@
 //! Reading and writing files, where `-` is a standard stream.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use wavesat::{Module, Source};
+use wavesat::{Assembly, Module, Source};
 
 use super::Failure;
 
@@ -13,6 +13,12 @@ pub fn is_standard(path: &Path) -> bool {
 
 pub fn module(path: &Path) -> Result<Module, Failure> {
     Ok(Module::parse(read(path)?)?)
+}
+
+/// The files linked together, if there are any.
+pub fn assembly(paths: &[PathBuf]) -> Result<Option<Assembly>, Failure> {
+    let sources = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+    Ok((!sources.is_empty()).then(|| Assembly::link(sources)).transpose()?)
 }
 
 pub fn read(path: &Path) -> Result<Source, Failure> {

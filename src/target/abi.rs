@@ -19,6 +19,9 @@ pub const STACK_POINTER: Register = Register::scalar(32, 1);
 /// The start of a function's frame, where it keeps one apart from the stack pointer.
 pub const FRAME_POINTER: Register = Register::scalar(33, 1);
 
+/// What the stack pointer is a multiple of at a call, in each lane's bytes.
+pub const STACK_ALIGN: u32 = 16;
+
 /// The most scratch memory that a lane can have, in bytes.
 pub const MAX_STACK_BYTES: u32 = 131_056;
 

@@ -45,6 +45,10 @@ pub enum Family {
     Permute,
     /// Computes on each active lane, with the lane's own number as its last operand.
     CountLanes,
+    /// Vector, on floats of which `op_sel_hi` says whether each has 16 bits or 32.
+    Mixed,
+    /// Makes VGPR operands of the instructions that follow relative to its operand, or without one, ends that.
+    SetIndex,
     /// Reads bits of a hardware register.
     GetMode,
     /// Reads a clock.
@@ -66,7 +70,7 @@ pub enum Family {
 }
 
 impl Family {
-    pub(super) const NAMED: [(&str, Self); 29] = [
+    pub(super) const NAMED: [(&str, Self); 31] = [
         ("vop1", Self::Vop1),
         ("vop2", Self::Vop2),
         ("vopc", Self::Vopc),
@@ -87,6 +91,8 @@ impl Family {
         ("cache", Self::Cache),
         ("permute", Self::Permute),
         ("count-lanes", Self::CountLanes),
+        ("mixed", Self::Mixed),
+        ("set-index", Self::SetIndex),
         ("get-mode", Self::GetMode),
         ("clock", Self::Clock),
         ("get-pc", Self::GetPc),
@@ -106,7 +112,10 @@ impl Family {
     /// Whether the vector ALU executes it, as it also does the moves between lanes and SGPRs.
     pub fn runs_on_vector_alu(self) -> bool {
         self.is_vector_alu()
-            || matches!(self, Self::FirstLane | Self::ReadLane | Self::WriteLane | Self::Swap | Self::CountLanes)
+            || matches!(
+                self,
+                Self::FirstLane | Self::ReadLane | Self::WriteLane | Self::Swap | Self::CountLanes | Self::Mixed
+            )
     }
 
     /// Whether it has a 32-bit encoding, and so `_e32`, `_e64` and `_sdwa` forms.

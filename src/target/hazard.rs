@@ -179,9 +179,9 @@ pub struct HazardWindow {
     reach: usize,
     /// The latest first; `None` is a wait state in which nothing was issued.
     recent: VecDeque<Option<Access>>,
-    /// What the current run of memory instructions has read and written.
-    clause_reads: Vec<Register>,
-    clause_writes: Vec<Register>,
+    /// The current run of memory instructions, the latest first, and how many of them count.
+    clause: VecDeque<Access>,
+    clause_reach: usize,
 }
 
 impl HazardWindow {
@@ -189,7 +189,13 @@ impl HazardWindow {
     pub fn new(processor: &Processor) -> Self {
         let hazards: SmallVec<_> = processor.hazards().collect();
         let reach = hazards.iter().map(|hazard: &&Hazard| hazard.wait_states as usize).max().unwrap_or(0);
-        Self { hazards, reach, recent: VecDeque::new(), clause_reads: Vec::new(), clause_writes: Vec::new() }
+        Self { hazards, reach, recent: VecDeque::new(), clause: VecDeque::new(), clause_reach: usize::MAX }
+    }
+
+    /// One that looks no further back into a clause than any other hazard reaches, which is all that `llc` does.
+    pub fn lenient(processor: &Processor) -> Self {
+        let window = Self::new(processor);
+        Self { clause_reach: window.reach, ..window }
     }
 
     /// The worst hazard of issuing `next` now, and the wait states that it still lacks.
@@ -216,11 +222,15 @@ impl HazardWindow {
                 first.reads.last().is_some_and(|&data| data.file == File::Vector && overlap(&[data], &next.writes))
             }
             Trigger::Clause => {
-                let clobbers = |writes| overlap(writes, &self.clause_reads) || overlap(writes, &next.reads);
-                !self.clause_writes.is_empty()
+                // Two earlier members were held against each other when the later of them was issued.
+                let clobbers = |member: &Access| {
+                    overlap(&member.writes, &member.reads)
+                        || overlap(&member.writes, &next.reads)
+                        || overlap(&next.writes, &member.reads)
+                };
+                self.clause.iter().any(|member| !member.writes.is_empty())
                     && (matches!(next.instruction.family, Family::Store | Family::Atomic)
-                        || clobbers(&self.clause_writes)
-                        || clobbers(&next.writes))
+                        || self.clause.iter().chain([next]).any(clobbers))
             }
         }
     }
@@ -230,12 +240,11 @@ impl HazardWindow {
         let clause = Side::of_clause(access.instruction);
         let previous = self.recent.front().and_then(Option::as_ref);
         if clause.is_none() || clause != previous.and_then(|previous| Side::of_clause(previous.instruction)) {
-            self.clause_reads.clear();
-            self.clause_writes.clear();
+            self.clause.clear();
         }
         if clause.is_some() {
-            self.clause_reads.extend(&access.reads);
-            self.clause_writes.extend(&access.writes);
+            self.clause.push_front(access.clone());
+            self.clause.truncate(self.clause_reach);
         }
         self.push(Some(access));
     }

@@ -1,6 +1,6 @@
 //! Processors and their features.
 
-use super::{Instruction, Isa};
+use super::{Counters, Instruction, Isa};
 use crate::source::Fault;
 use crate::term::{Options, Sexp};
 
@@ -50,6 +50,8 @@ pub struct Processor {
     pub constant_bus: usize,
     pub(super) has_sdwa: bool,
     cycles: [u32; COST_CLASSES.len()],
+    vector_memory_latency: u32,
+    other_memory_latency: u32,
 }
 
 impl Processor {
@@ -79,8 +81,20 @@ impl Processor {
         self.cycles[instruction.cost_class]
     }
 
+    /// The modelled cycles from the issue of an instruction until a wait for it ends.
+    pub fn latency(&self, instruction: &Instruction) -> u32 {
+        match instruction.counters() {
+            Counters { vm: true, .. } => self.vector_memory_latency,
+            Counters { lgkm: true, .. } => self.other_memory_latency,
+            _ => 0,
+        }
+    }
+
     pub(super) fn read(form: &Sexp, arguments: &[Sexp], features: &[String]) -> Result<Self, Fault> {
-        let options = Options::new(arguments, &[":features", ":lanes", ":constant-bus", ":cycles"])?;
+        let options = Options::new(
+            arguments,
+            &[":features", ":lanes", ":constant-bus", ":cycles", ":vector-memory-latency", ":other-memory-latency"],
+        )?;
         let [name] = options.positional else { return Err(form.span.fault("expected `(processor NAME OPTION…)`")) };
         let mut cycles = [0; COST_CLASSES.len()];
         for (class, cycles) in COST_CLASSES.iter().zip(&mut cycles) {
@@ -95,6 +109,8 @@ impl Processor {
             constant_bus: options.required(":constant-bus", form)?.expect_u32()? as usize,
             has_sdwa: options.values(":features").iter().any(|feature| feature.atom() == Some("sdwa")),
             cycles,
+            vector_memory_latency: options.required(":vector-memory-latency", form)?.expect_u32()?,
+            other_memory_latency: options.required(":other-memory-latency", form)?.expect_u32()?,
         })
     }
 }

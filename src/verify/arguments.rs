@@ -3,12 +3,13 @@
 use fastrand::Rng;
 use hashbrown::HashMap;
 
+use super::buffers::Buffers;
 use super::inputs::{Landmark, Sampler, Temper, into_range, pick};
-use super::memory::Buffers;
-use super::value::Scalar;
-use super::verifier::Subject;
+use super::subject::Subject;
+use super::value::{Scalar, Shape};
 use crate::ir::{Function, Parameter};
 use crate::ops::Bits;
+use crate::target::Space;
 
 /// A wave tries only one value of an `inreg` argument, so where there is one, this many waves of a few lanes follow.
 const SPARSE_WAVES: u32 = 15;
@@ -38,20 +39,29 @@ pub(super) struct Arguments<'a> {
     sampler: &'a Sampler,
     /// The memory behind the pointers so far.
     pub buffers: Buffers<'a>,
-    /// The `inreg` arguments, which all lanes share.
+    /// Which parameters all lanes share, and their values once one lane has them.
+    is_shared: Vec<bool>,
     uniform: Vec<Option<Bits>>,
 }
 
 impl<'a> Arguments<'a> {
-    pub fn new(subject: &'a Subject<'a>, sampler: &'a Sampler) -> Self {
-        Self { subject, sampler, buffers: Buffers::new(sampler), uniform: vec![None; subject.parameters.len()] }
+    pub fn new(subject: &'a Subject<'a>, sampler: &'a Sampler, buffers: Buffers<'a>) -> Self {
+        let is_shared = subject.function.parameters.iter().map(is_uniform).collect();
+        Self { subject, sampler, buffers, is_shared, uniform: vec![None; subject.parameters.len()] }
     }
 
-    /// Makes the `inreg` arguments of one lane those of all that follow.
-    pub fn share(&mut self, arguments: &[Bits]) {
-        for (at, parameter) in self.subject.function.parameters.iter().enumerate() {
-            self.uniform[at] = is_uniform(parameter).then(|| arguments[at].clone());
+    /// Makes all lanes share the first pointer too, so that their atomics on it race.
+    pub fn contend(&mut self) {
+        let is_pointer = |shape: &Shape| matches!(shape.scalars().next(), Some(Scalar::Pointer(_)));
+        if let Some(at) = self.subject.parameters.iter().position(is_pointer) {
+            self.is_shared[at] = true;
         }
+    }
+
+    /// Makes the shared arguments of one lane those of all that follow.
+    pub fn share(&mut self, arguments: &[Bits]) {
+        self.uniform =
+            self.is_shared.iter().zip(arguments).map(|(shared, bits)| shared.then(|| bits.clone())).collect();
     }
 
     /// Now and then, scalars that go together: the operands of a hard division, or zeros in all lanes but one, which
@@ -89,37 +99,39 @@ impl<'a> Arguments<'a> {
     pub fn draw(&mut self, temper: Temper, rng: &mut Rng) -> Vec<Bits> {
         let Subject { function, parameters, .. } = self.subject;
         let shared = parameters.iter().zip(&self.uniform).filter_map(|(shape, bits)| Some(shape.split(bits.as_ref()?)));
-        let mut numbers: Vec<Landmark> = shared.flatten().filter(|(scalar, _)| *scalar != Scalar::Pointer).collect();
+        let mut numbers: Vec<Landmark> =
+            shared.flatten().filter(|(scalar, _)| !matches!(scalar, Scalar::Pointer(_))).collect();
 
         // Pointers come last, so that what they point to can hold the numbers.
-        let mut drawn: Vec<Vec<Option<Bits>>> = Vec::with_capacity(parameters.len());
+        let mut drawn: Vec<Vec<Result<Bits, Space>>> = Vec::with_capacity(parameters.len());
         let planned = if temper == Temper::Wild { self.plan(rng) } else { Plan::new() };
         for (at, (shape, parameter)) in parameters.iter().zip(&function.parameters).enumerate() {
             let uniform = &self.uniform[at];
             let number = |(position, scalar)| {
-                let scalar = Some(scalar).filter(|&it| it != Scalar::Pointer)?;
+                if let Scalar::Pointer(space) = scalar {
+                    return Err(space);
+                }
                 let planned = planned.get(&(at, position)).cloned();
                 let mut bits = planned.unwrap_or_else(|| self.sampler.draw(scalar, &numbers, temper, rng));
                 if let Some(range) = parameter.attributes.range() {
                     bits = into_range(bits, range, rng);
                 }
                 numbers.push((scalar, bits.clone()));
-                Some(bits)
+                Ok(bits)
             };
-            drawn.push(if uniform.is_some() {
-                vec![uniform.clone()]
-            } else {
-                shape.scalars().enumerate().map(number).collect()
+            drawn.push(match uniform {
+                Some(bits) => vec![Ok(bits.clone())],
+                None => shape.scalars().enumerate().map(number).collect(),
             });
         }
 
         let may_alias = !function.parameters.iter().any(|parameter| parameter.attributes.has("noalias"));
         let mut pointers = Vec::new();
-        let mut pointer = || {
-            let earlier = pick(&pointers, rng).copied().filter(|_| may_alias && rng.u32(..8) == 0);
-            let address = earlier.unwrap_or_else(|| self.buffers.allocate(&numbers, rng));
-            pointers.push(address);
-            Bits::new(64, address.into())
+        let mut pointer = |space: Space| {
+            let earlier = pick(&pointers, rng).filter(|&&(known, _)| known == space && may_alias && rng.u32(..8) == 0);
+            let address = earlier.map_or_else(|| self.buffers.allocate(space, &numbers, rng), |&(_, address)| address);
+            pointers.push((space, address));
+            Bits::new(Scalar::Pointer(space).width(), address.into())
         };
         drawn.into_iter().map(|parts| Bits::join(parts.into_iter().map(|it| it.unwrap_or_else(&mut pointer)))).collect()
     }

@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 
+use super::reach::Reach;
 use super::value::{Scalar, Shape};
-use crate::ir::{BinaryOp, Function, IntRange, Module, Op};
+use crate::ir::{BinaryOp, IntRange, Module, Op};
 use crate::ops::{Bits, Format};
 
 /// A scalar that others are drawn near.
@@ -16,6 +17,8 @@ pub(super) enum Temper {
     Wild,
     /// Small ones, on which loops end soon and little overflows.
     Tame,
+    /// Those, or integers that are large enough to be the size of a grid.
+    Roomy,
 }
 
 /// Draws scalars for one function.
@@ -27,18 +30,23 @@ pub(super) struct Sampler {
     pub loaded: Vec<Scalar>,
     /// The most alignment that the function expects of a pointer.
     pub alignment: u64,
+    /// The addresses of the functions that a pointer which is called may lead to.
+    pub callees: Vec<u64>,
 }
 
 impl Sampler {
-    pub fn new(module: &Module, function: &Function) -> Self {
-        let stated = function.parameters.iter().filter_map(|parameter| parameter.attributes.number("align"));
-        let divides = function.instructions.iter().any(|instruction| {
+    pub fn new(module: &Module, reach: &Reach, callees: Vec<u64>) -> Self {
+        let calls = reach.instructions().filter_map(|instruction| instruction.call());
+        let parameters = reach.definitions().flat_map(|function| &function.parameters).map(|it| &it.attributes);
+        let stated =
+            parameters.chain(calls.flat_map(|call| &call.argument_attributes)).filter_map(|it| it.number("align"));
+        let divides = reach.instructions().any(|instruction| {
             matches!(instruction.op, Op::Binary(BinaryOp::UDiv | BinaryOp::SDiv | BinaryOp::URem | BinaryOp::SRem))
         });
-        let mut sampler =
-            Self { constants: Vec::new(), divides, loaded: Vec::new(), alignment: stated.max().unwrap_or(1) };
+        let alignment = stated.max().unwrap_or(1);
+        let mut sampler = Self { constants: Vec::new(), divides, loaded: Vec::new(), alignment, callees };
         let mut seen = hashbrown::HashSet::new();
-        for instruction in &function.instructions {
+        for instruction in reach.instructions() {
             for id in instruction.operands.iter().filter_map(|operand| operand.as_constant()) {
                 if seen.insert(id)
                     && let Ok(shape) = Shape::of(module, module[id].ty)
@@ -48,8 +56,9 @@ impl Sampler {
                 }
             }
             sampler.alignment = sampler.alignment.max(instruction.op.access().map_or(1, |access| access.align));
-            if let (Op::Load(_), Ok(shape)) = (&instruction.op, Shape::of(module, instruction.ty)) {
-                sampler.loaded.extend(shape.leaves.iter().map(|leaf| leaf.scalar));
+            if let (Some(_), Ok(shape)) = (instruction.op.access(), Shape::of(module, instruction.ty)) {
+                let in_memory = if matches!(instruction.op, Op::CmpXchg { .. }) { 1 } else { shape.leaves.len() };
+                sampler.loaded.extend(shape.leaves[..in_memory].iter().map(|leaf| leaf.scalar));
             }
         }
         sampler
@@ -66,9 +75,10 @@ impl Sampler {
         match (landmark, scalar, temper) {
             (Some(landmark), ..) => near(landmark, scalar, rng),
             (_, Scalar::Float(format), Temper::Wild) => float(format, rng),
-            (_, Scalar::Float(format), Temper::Tame) => float_of(format, f64::from(rng.i32(-64..=64)) / 4.0),
+            (_, Scalar::Float(format), _) => float_of(format, f64::from(rng.i32(-64..=64)) / 4.0),
             (_, _, Temper::Wild) => integer(width, rng),
-            (_, _, Temper::Tame) => Bits::new(width, rng.u128(..32) >> rng.u32(..4)),
+            (_, _, Temper::Roomy) if width > 8 && rng.bool() => Bits::new(width, rng.u128(16..200)),
+            _ => Bits::new(width, rng.u128(..32) >> rng.u32(..4)),
         }
     }
 

@@ -23,16 +23,24 @@
 //! ```
 
 mod arguments;
+mod buffers;
+mod calls;
 mod comparison;
+mod dispatch;
 mod emulator;
+mod explanation;
+mod grid;
 pub(crate) mod inputs;
 mod interpreter;
+mod launches;
 mod memory;
+mod reach;
+mod subject;
 mod value;
 mod verdict;
 mod verifier;
 
 pub use emulator::Assembly;
 pub use value::TypedBits;
-pub use verdict::{RunError, Verdict};
+pub use verdict::{Emulated, Launch, RunError, Verdict};
 pub use verifier::Verifier;

@@ -3,16 +3,18 @@
 
 use std::fmt;
 
-use crate::ir::{Module, Type as IrType, TypeId, is_global};
+use super::memory::space_of;
+use crate::ir::{Module, Type as IrType, TypeId};
 use crate::ops::{Bits, Format, Type};
+use crate::target::Space;
 
 /// What one lane of a value holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Scalar {
     Integer(u32),
     Float(Format),
-    /// An address in global memory. Other pointers count as integers.
-    Pointer,
+    /// Pointers into address spaces that are not known count as integers.
+    Pointer(Space),
 }
 
 impl Scalar {
@@ -20,7 +22,8 @@ impl Scalar {
         match self {
             Self::Integer(width) => width,
             Self::Float(format) => format.width(),
-            Self::Pointer => 64,
+            Self::Pointer(Space::Local | Space::Stack) => 32,
+            Self::Pointer(_) => 64,
         }
     }
 }
@@ -44,6 +47,9 @@ impl Leaf {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Shape {
     pub leaves: Vec<Leaf>,
+    /// The bytes that it takes in memory, and those that a store may overwrite.
+    pub size: u64,
+    pub store_size: u64,
 }
 
 impl Shape {
@@ -53,7 +59,8 @@ impl Shape {
         if module.fields(ty)?.iter().map(|field| field.bits()).sum::<u32>() > Type::MAX_BITS {
             return Err(format!("a value of more than {} bits", Type::MAX_BITS));
         }
-        let mut shape = Self::default();
+        let (size, store_size) = module.layout(ty).map_or((0, 0), |layout| (layout.size, layout.store_size));
+        let mut shape = Self { leaves: Vec::new(), size, store_size };
         shape.add(module, ty, 0)?;
         Ok(shape)
     }
@@ -74,11 +81,16 @@ impl Shape {
             }
             _ => {
                 let (shape, types) = (module.shape(ty)?, module.types());
-                let scalar = match types.float_kind(ty).and(shape.format()) {
-                    Some(format) => Scalar::Float(format),
-                    None if shape.width() == 64 && types.address_space(ty).is_some_and(is_global) => Scalar::Pointer,
-                    None => Scalar::Integer(shape.width()),
-                };
+                let pointer = types.address_space(ty).and_then(space_of).map(Scalar::Pointer);
+                if pointer.is_some_and(|pointer| pointer.width() != shape.width()) {
+                    return Err(format!(
+                        "a data layout in which `{}` has {} bits",
+                        module.display_type(ty),
+                        shape.bits()
+                    ));
+                }
+                let float = types.float_kind(ty).and(shape.format()).map(Scalar::Float);
+                let scalar = float.or(pointer).unwrap_or(Scalar::Integer(shape.width()));
                 self.leaves.push(Leaf { scalar, lanes: shape.lanes(), offset });
             }
         }
@@ -100,6 +112,19 @@ impl Shape {
             *at += scalar.width();
             Some((scalar, bits.slice(*at - scalar.width(), scalar.width())))
         })
+    }
+
+    /// A value as the host lays it out in memory, with `None` for padding.
+    pub fn image(&self, bits: &Bits) -> Vec<Option<u8>> {
+        let (mut image, mut first) = (vec![None; self.size as usize], 0);
+        for leaf in &self.leaves {
+            let bits = bits.slice(first, leaf.width());
+            for at in 0..leaf.width().div_ceil(8) {
+                image[leaf.offset as usize + at as usize] = Some(bits.slice(8 * at, 8).low_u64() as u8);
+            }
+            first += leaf.width();
+        }
+        image
     }
 
     pub fn typed(&self, bits: Bits) -> TypedBits {
@@ -175,7 +200,7 @@ impl fmt::Display for TypedBits {
             (Scalar::Integer(1), _) => bits.bit(0).to_string(),
             (Scalar::Integer(_), Some(number)) => number.to_string(),
             (Scalar::Integer(_), None) => bits.to_string(),
-            (Scalar::Pointer, _) => "pointer".to_owned(),
+            (Scalar::Pointer(_), _) => "pointer".to_owned(),
         };
         let scalars: Vec<String> = self.shape.split(&self.bits).map(readable).collect();
         let digits = self.bits.width().div_ceil(4) as usize;

@@ -1,86 +1,136 @@
 //! The caller's side of the calling convention: it passes arguments, takes results, and expects its registers back.
 
-use std::collections::BTreeMap;
-
 use fastrand::Rng;
 
-use super::Routine;
-use super::registers::{Registers, SGPRS, VGPRS, lanes_of};
-use super::stack::Stack;
-use super::wave::Wave;
+use super::registers::{LANES, Registers, SGPRS, VGPRS, lanes_of};
+use super::transfer::{scratch_descriptor, scratch_of};
+use super::wave::{Origin, Pause, Wave};
+use super::{Conditions, Halt, Observed, Storage};
 use crate::ops::Bits;
-use crate::target::abi::{self, Extension, Field, Interface, Piece};
-use crate::target::{File, Register};
-use crate::verify::memory::Contents;
+use crate::target::abi::{self, Extension, Field, Implicit, Interface, Location, Piece};
+use crate::target::{File, Register, Space};
+use crate::verify::dispatch::{Item, WorkItem};
+use crate::verify::memory::{Address, CALLERS_FRAME};
+use crate::verify::value::Shape;
 
-/// One call by a whole wave.
-pub struct Call<'a> {
-    pub interface: &'a Interface,
-    /// Each active lane with its arguments. Those that go in SGPRs are the same for all.
-    pub lanes: Vec<(usize, &'a [Bits])>,
-    pub memory: &'a dyn Contents,
-    /// Whether the NaNs that arithmetic makes have a random sign and payload.
-    pub varies_nans: bool,
-    /// How approximate instructions err: see [`Env::perturbation`](crate::ops::Env::perturbation).
-    pub perturbation: i8,
-    pub step_limit: usize,
+/// The bytes between the caller's frame and the least stack pointer, which no code may touch.
+const GUARD_BYTES: u32 = 256;
+
+/// Calls a function in the lanes of one wave, with garbage wherever the convention allows it.
+///
+/// The arguments that go in SGPRs are the same for all `items`, of which there is at least one.
+pub fn call<'a>(
+    conditions: Conditions<'a>,
+    interface: &Interface,
+    result: &Shape,
+    items: &[Item],
+    rng: &mut Rng,
+) -> Result<Observed<'a>, Halt> {
+    let first = items[0].at.in_lane(0);
+    let result_bytes = if interface.result_pointer.is_some() { result.size.next_multiple_of(256) as u32 } else { 0 };
+    // A result that is returned in memory lies just below the stack pointer.
+    let result_at = CALLERS_FRAME.end as u32 + GUARD_BYTES + 256 * rng.u32(..4);
+    let stack = result_at + result_bytes + if result_bytes == 0 { abi::STACK_ALIGN * rng.u32(..16) } else { 0 };
+    let own = u64::from(if result_bytes == 0 { stack } else { result_at })..abi::MAX_STACK_BYTES.into();
+    let mut storage = Storage::for_call(conditions, own, rng.u64(..));
+
+    let mut entry = Registers::random(rng);
+    entry.set_mask(Register::EXEC, items.iter().map(|item| 1 << item.at.lane()).sum());
+    entry.write(abi::SCRATCH_DESCRIPTOR, 0, &scratch_descriptor(scratch_of(first)));
+    entry.set_mask(Register::FLAT_SCRATCH, scratch_of(first));
+    entry.set_mask(abi::STACK_POINTER, u64::from(stack) * LANES as u64);
+    for item in items {
+        let mut passer = Passer { registers: &mut entry, storage: &mut storage, at: item.at, stack };
+        passer.implicit(interface, conditions);
+        passer.explicit(interface, &item.arguments)?;
+        if let Some(register) = interface.result_pointer {
+            entry.write(register, item.at.lane(), &Bits::new(32, result_at.into()));
+        }
+    }
+
+    let origin = Origin::Call(entry.mask(abi::RETURN_ADDRESS));
+    let mut wave = Wave::new(conditions, origin, first, entry.clone(), interface.mode, rng.fork())?;
+    while wave.run(&mut storage)? == Pause::Barrier {}
+    check_preserved(&entry, &wave.registers)?;
+    if wave.env.mode != interface.mode {
+        return Err("the float mode is changed".into());
+    }
+    let result_of = |item: &Item| match interface.result_pointer {
+        Some(_) => {
+            let start = Address::of(Space::Stack, result_at.into(), item.at);
+            let leaves = result.leaves.iter().map(|leaf| storage.load(start.plus(leaf.offset), leaf.width()));
+            leaves.collect::<Result<Vec<_>, _>>().map(Bits::join)
+        }
+        None => Ok(in_registers(&interface.result, &wave.registers, item.at.lane())?),
+    };
+    let results = items.iter().map(result_of).collect::<Result<_, _>>()?;
+    Ok(Observed { results, storage, cycles: vec![wave.in_flight.cycles()] })
 }
 
-/// What a call did.
-pub struct Returned {
-    /// The result of each active lane.
-    pub results: Vec<Bits>,
-    /// The bytes that were stored.
-    pub written: BTreeMap<u64, u8>,
+/// Puts one lane's arguments where the callee looks for them.
+struct Passer<'p, 'a> {
+    registers: &'p mut Registers,
+    storage: &'p mut Storage<'a>,
+    at: WorkItem,
+    /// The stack pointer, in the lane's own bytes.
+    stack: u32,
 }
 
-impl Call<'_> {
-    /// Runs the call with garbage wherever the convention allows it. The error tells of the rule that the code broke.
-    pub fn run(&self, routine: &Routine, rng: &mut Rng) -> Result<Returned, String> {
-        let mut entry = Registers::random(rng);
-        entry.set_mask(Register::EXEC, self.lanes.iter().map(|(lane, _)| 1 << lane).sum());
-        for &(lane, arguments) in &self.lanes {
-            for (fields, argument) in self.interface.parameters.iter().zip(arguments) {
-                for (at, piece) in pieces(fields) {
-                    let garbage = entry.read(register(piece), lane);
-                    entry.write(register(piece), lane, &extended(&argument.slice(at, piece.width), piece, &garbage));
+impl Passer<'_, '_> {
+    fn implicit(&mut self, interface: &Interface, conditions: Conditions) {
+        for &implicit in &interface.implicit {
+            let (register, lane) = (implicit.register(), self.at.lane());
+            let Some(value) = conditions.dispatch.implicit(implicit, self.at) else { continue };
+            let value = match implicit {
+                Implicit::WorkItemId(axis) => {
+                    let others = self.registers.read(register, lane).low_u64() & 0x3fff_ffff & !(0x3ff << (10 * axis));
+                    others | value << (10 * axis)
+                }
+                _ => value,
+            };
+            self.registers.write(register, lane, &Bits::new(64, value.into()));
+        }
+    }
+
+    fn explicit(&mut self, interface: &Interface, arguments: &[Bits]) -> Result<(), Halt> {
+        let lane = self.at.lane();
+        let on_stack = |offset: u32| Address::of(Space::Stack, (self.stack + offset).into(), self.at);
+        for ((fields, copy), argument) in interface.parameters.iter().zip(&interface.by_value).zip(arguments) {
+            for at in copy.iter().flat_map(|copy| 0..copy.size) {
+                let byte =
+                    self.storage.load(Address::of(Space::Stack, argument.low_u64(), self.at).plus(at.into()), 8)?;
+                self.storage.store(on_stack(copy.map_or(0, |copy| copy.offset) + at), &byte)?;
+            }
+            for (at, piece) in pieces(fields) {
+                let bits = argument.slice(at, piece.width);
+                match piece.location {
+                    Location::Register(register) => {
+                        let garbage = self.registers.read(register, lane);
+                        self.registers.write(register, lane, &extended(&bits, piece, &garbage));
+                    }
+                    Location::Stack(offset) => {
+                        let garbage = self.storage.load(on_stack(offset), 32)?;
+                        self.storage.store(on_stack(offset), &extended(&bits, piece, &garbage))?;
+                    }
                 }
             }
         }
-        let mut wave = Wave {
-            registers: entry.clone(),
-            written: BTreeMap::new(),
-            memory: self.memory,
-            stack: Stack::new(entry.read(abi::STACK_POINTER, 0).low_u64() as u32, rng.fork()),
-            perturbation: self.perturbation,
-            env: self.interface.mode.into(),
-            nans: self.varies_nans.then(|| rng.fork()),
-        };
-        wave.run(routine, entry.mask(abi::RETURN_ADDRESS), self.step_limit)?;
-        check_preserved(&entry, &wave.registers)?;
-        if wave.env.mode != self.interface.mode {
-            return Err("the float mode is changed".to_owned());
-        }
-        let results = self.lanes.iter().map(|&(lane, _)| self.result(&wave.registers, lane));
-        Ok(Returned { results: results.collect::<Result<_, _>>()?, written: wave.written })
-    }
-
-    fn result(&self, registers: &Registers, lane: usize) -> Result<Bits, String> {
-        let read = |(_, piece): (u32, &Piece)| {
-            let whole = registers.read(register(piece), lane);
-            let bits = whole.zext(piece.width);
-            if extended(&bits, piece, &whole) == whole {
-                return Ok(bits);
-            }
-            let attribute = if piece.extension == Extension::Zero { "zeroext" } else { "signext" };
-            Err(format!("the result is `{attribute}` from {} bits, but {} holds {whole}", piece.width, register(piece)))
-        };
-        Ok(Bits::join(pieces(&self.interface.result).map(read).collect::<Result<Vec<_>, _>>()?))
+        Ok(())
     }
 }
 
-fn register(piece: &Piece) -> Register {
-    piece.location.register().expect("the stack is refused")
+fn in_registers(result: &[Field], registers: &Registers, lane: usize) -> Result<Bits, String> {
+    let read = |(_, piece): (u32, &Piece)| {
+        let register = piece.location.register().expect("a result is not on the stack");
+        let whole = registers.read(register, lane);
+        let bits = whole.zext(piece.width);
+        if extended(&bits, piece, &whole) == whole {
+            return Ok(bits);
+        }
+        let attribute = if piece.extension == Extension::Zero { "zeroext" } else { "signext" };
+        Err(format!("the result is `{attribute}` from {} bits, but {register} holds {whole}", piece.width))
+    };
+    Ok(Bits::join(pieces(result).map(read).collect::<Result<Vec<_>, _>>()?))
 }
 
 /// Each piece of a value, with its first bit in the whole.

@@ -7,8 +7,8 @@
 
 use hashbrown::HashSet;
 
-use super::Routine;
 use super::decode::{Decoded, Place};
+use super::routine::Routine;
 use crate::ops::Op;
 use crate::target::Register;
 use crate::term::Step;
@@ -44,7 +44,10 @@ fn is_reciprocal(decoded: &Decoded) -> bool {
 }
 
 fn is_copy(decoded: &Decoded) -> bool {
-    matches!(decoded.access.instruction.meaning.steps(), [Step::Input { .. }]) && decoded.results.len() == 1
+    let instruction = decoded.access.instruction;
+    matches!(instruction.meaning.steps(), [Step::Input { .. }])
+        && decoded.results.len() == 1
+        && instruction.space.is_none()
 }
 
 fn has_literal_scale(decoded: &Decoded) -> bool {
@@ -54,7 +57,7 @@ fn has_literal_scale(decoded: &Decoded) -> bool {
 
 /// The instructions, copies apart, that may read the first result of the one at `origin`.
 fn readers(routine: &Routine, origin: usize) -> Vec<usize> {
-    let written_at = |at: usize| routine.step(at).map(|step| step.decoded.access.writes[0]);
+    let written_at = |at: usize| routine.step(at)?.decoded.access.writes.first().copied();
     let following =
         |at: usize, register: Option<Register>| routine.successors(at).filter_map(move |to| Some((to, register?)));
     let mut pending: Vec<(usize, Register)> = following(origin, written_at(origin)).collect();

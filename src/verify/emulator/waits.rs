@@ -1,13 +1,11 @@
-//! Memory instructions in flight, and the `s_waitcnt`s that they need.
+//! Memory instructions in flight, the `s_waitcnt`s that they need, and the time that passes.
 
-use std::collections::VecDeque;
-
-use super::syntax::Options;
-use crate::target::{Access, Family, Register};
+use super::decode::syntax::Options;
+use crate::target::{Access, Family, Instruction, Processor, Register, Space};
 
 /// The counters, and the greatest value of each, with which `s_waitcnt` does not wait for it.
 const COUNTERS: [(&str, u16); 3] = [("vmcnt", 63), ("expcnt", 7), ("lgkmcnt", 15)];
-const VMCNT: usize = 0;
+const LGKMCNT: usize = 2;
 
 /// How many instructions an `s_waitcnt` leaves in flight, for each of the [`COUNTERS`].
 #[derive(Clone, Copy, Debug)]
@@ -28,45 +26,113 @@ impl Counts {
     }
 }
 
-#[derive(Default)]
+/// An instruction that may not be done.
+struct Pending {
+    instruction: &'static Instruction,
+    destination: Option<Register>,
+    /// Which of the [`COUNTERS`] have not yet shown that it is done.
+    counted: [bool; COUNTERS.len()],
+    in_order: bool,
+    /// The cycle at which it is.
+    done_at: u64,
+}
+
 pub struct InFlight {
+    processor: &'static Processor,
     /// Which counters have been waited down to zero. A caller does not wait before it calls.
     drained: [bool; COUNTERS.len()],
-    /// The destination of each load and `None` for each store, oldest first, which is the order in which they end.
-    pending: VecDeque<Option<Register>>,
+    /// Oldest first.
+    pending: Vec<Pending>,
+    now: u64,
 }
 
 impl InFlight {
-    pub fn wait(&mut self, Counts(counts): Counts) {
-        self.drained = std::array::from_fn(|at| self.drained[at] || counts[at] == 0);
-        self.leave(counts[VMCNT]);
+    /// The state at the start of a wave, or if `is_called`, of a function.
+    pub fn new(processor: &'static Processor, is_called: bool) -> Self {
+        Self { processor, drained: [!is_called; COUNTERS.len()], pending: Vec::new(), now: 0 }
     }
 
-    fn leave(&mut self, count: u16) {
-        self.pending.drain(..self.pending.len().saturating_sub(count.into()));
+    /// The cycles until all that has been issued is done.
+    pub fn cycles(&self) -> u64 {
+        self.pending.iter().map(|pending| pending.done_at).fold(self.now, u64::max)
+    }
+
+    pub fn idle(&mut self, cycles: u32) {
+        self.now += u64::from(cycles);
+    }
+
+    pub fn wait(&mut self, Counts(counts): Counts) {
+        for (counter, count) in counts.into_iter().enumerate() {
+            self.drained[counter] |= count == 0;
+            // An instruction is done once as many as are left would have to end after it.
+            let mut later = 0;
+            for pending in self.pending.iter_mut().rev().filter(|pending| pending.counted[counter]) {
+                if count == 0 || pending.in_order && later >= count {
+                    pending.counted[counter] = false;
+                    self.now = self.now.max(pending.done_at);
+                }
+                later += u16::from(pending.in_order);
+            }
+        }
+        self.pending.retain(|pending| pending.counted.contains(&true));
     }
 
     /// Notes an instruction other than a wait. The error completes a sentence about it.
     pub fn issue(&mut self, access: &Access) -> Result<(), String> {
-        let family = access.instruction.family;
+        let instruction = access.instruction;
         if let Some(at) = self.drained.iter().position(|drained| !drained) {
             return Err(format!("comes before `s_waitcnt {}(0)` has waited for the caller's loads", COUNTERS[at].0));
         }
-        for &loading in self.pending.iter().flatten() {
+        let counters = instruction.counters();
+        for pending in &self.pending {
+            let in_lds = matches!(pending.instruction.space, Some(Space::Local | Space::Flat));
+            if instruction.family == Family::Barrier && in_lds && pending.counted[LGKMCNT] {
+                return Err(format!("comes before a wait for `{}`", pending.instruction.mnemonic));
+            }
+            let Some(loading) = pending.destination else { continue };
             let touches = |registers: &[Register]| registers.iter().any(|register| register.overlaps(loading));
-            let verb = match family {
-                Family::Return => "returns with",
-                _ if touches(&access.reads) => "reads",
-                // Loads end in order, so one may overwrite another.
-                _ if touches(&access.writes) && family != Family::Load => "overwrites",
-                _ => continue,
+            // One unit writes its results in order. A flat load is left to one once the other has been waited for.
+            let follows = counters.in_order
+                && pending.counted == [counters.vm, false, counters.lgkm]
+                && (pending.in_order || counters.vm);
+            let verb = match () {
+                () if touches(&access.reads) => "reads",
+                () if touches(&access.writes) && !follows => "overwrites",
+                () => continue,
             };
             return Err(format!("{verb} {loading} before a wait for the load into it"));
         }
-        if family.is_memory() {
-            self.pending.push_back(access.writes.first().copied());
-            self.leave(COUNTERS[VMCNT].1);
+        self.idle(self.processor.cycles(instruction));
+        if counters.vm || counters.lgkm {
+            self.pending.push(Pending {
+                instruction,
+                destination: access.writes.first().copied(),
+                counted: [counters.vm, false, counters.lgkm],
+                in_order: counters.in_order,
+                done_at: self.now + u64::from(self.processor.latency(instruction)),
+            });
+            // A full counter stalls the wave, so its oldest instruction is then done.
+            self.wait(Counts(COUNTERS.map(|(_, most)| most)));
+            self.forget_excess();
         }
         Ok(())
+    }
+
+    /// Drops the oldest store that ends out of order, where a loop has issued more than a counter holds.
+    fn forget_excess(&mut self) {
+        let capacity: u16 = COUNTERS.iter().map(|&(_, most)| most).sum();
+        if self.pending.len() > capacity.into()
+            && let Some(at) = self.pending.iter().position(|it| !it.in_order && it.destination.is_none())
+        {
+            self.now = self.now.max(self.pending.remove(at).done_at);
+        }
+    }
+
+    /// Checks that a function may return. The error completes a sentence about the return.
+    pub fn check_return(&self) -> Result<(), String> {
+        match self.pending.iter().find_map(|pending| pending.destination) {
+            Some(loading) => Err(format!("returns with {loading} before a wait for the load into it")),
+            None => Ok(()),
+        }
     }
 }

@@ -1,62 +1,178 @@
 //! A wave at work, one instruction after another.
 
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use fastrand::Rng;
 use smallvec::SmallVec;
 
-use super::Routine;
-use super::decode::{Action, Address, Decoded, Operand, Place, Slot};
+use super::decode::{Action, Decoded, Operand, Place};
+use super::launcher::Allocation;
 use super::output::{Clamp, Placement};
-use super::registers::Registers;
-use super::stack::Stack;
+use super::registers::{LANES, Registers, VGPRS};
+use super::routine::Routine;
 use super::waits::InFlight;
-use crate::ops::{Bits, Env, Op};
-use crate::target::{HazardWindow, Modifiers, Port, Register};
-use crate::verify::memory::Contents;
+use super::{Conditions, Halt, Storage};
+use crate::ops::{Bits, Env, FloatMode, Op, Operation};
+use crate::target::{File, HazardWindow, Modifiers, Port, Register, abi};
+use crate::verify::dispatch::WorkItem;
+
+/// What started a wave.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    /// A caller, which expects it back at this address.
+    Call(u64),
+    /// A launch, which gave it these registers.
+    Launch(&'a Allocation),
+}
 
 pub struct Wave<'a> {
+    conditions: Conditions<'a>,
+    origin: Origin<'a>,
+    /// The work-item of lane 0.
+    pub first: WorkItem,
     pub registers: Registers,
-    /// The bytes that it has stored.
-    pub written: BTreeMap<u64, u8>,
-    pub memory: &'a dyn Contents,
-    pub stack: Stack,
     pub env: Env,
-    /// The [`Env::perturbation`] of all but the trusted instructions.
-    pub perturbation: i8,
-    /// The source of the sign and payload of each NaN that arithmetic makes; without one they are zero.
-    pub nans: Option<Rng>,
+    pub in_flight: InFlight,
+    hazards: HazardWindow,
+    /// The mask and the index of `s_set_gpr_idx_on`.
+    indexing: Option<(u8, u16)>,
+    routine: Rc<Routine>,
+    at: usize,
+    steps: usize,
+    garbage: Rng,
+}
+
+/// Why a wave that has broken no rule stops.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pause {
+    Barrier,
+    End,
 }
 
 /// Where execution goes after an instruction.
 enum Flow {
     Next,
-    Jump,
+    Branch,
     /// To this address.
-    Leave(u64),
+    Jump(u64),
+    Pause(Pause),
 }
 
-impl Wave<'_> {
-    /// Runs until the code leaves for `return_address`. The error tells of the rule that it broke.
-    pub fn run(&mut self, routine: &Routine, return_address: u64, step_limit: usize) -> Result<(), String> {
-        let (mut hazards, mut in_flight) = (HazardWindow::new(routine.processor), InFlight::default());
-        let mut at = 0;
-        for _ in 0..step_limit {
-            let step = routine.step(at).ok_or("execution falls off the end of the function")?;
-            let blame = |cause: String| format!("{} {cause}", routine.quote(at));
-            keep_time(&step.decoded, &mut hazards, &mut in_flight).map_err(blame)?;
-            self.env.perturbation = if step.trusted { 0 } else { self.perturbation };
-            at = match self.execute(&step.decoded).map_err(blame)? {
-                Flow::Next => at + 1,
-                Flow::Jump => step.target.expect("a branch has a target"),
-                Flow::Leave(address) if address == return_address => return Ok(()),
-                Flow::Leave(_) => return Err(blame("does not go to the return address".to_owned())),
-            };
-        }
-        Err(format!("the assembly has not returned after {step_limit} instructions"))
+impl<'a> Wave<'a> {
+    pub fn new(
+        conditions: Conditions<'a>,
+        origin: Origin<'a>,
+        first: WorkItem,
+        registers: Registers,
+        mode: FloatMode,
+        garbage: Rng,
+    ) -> Result<Self, Halt> {
+        let code = conditions.code;
+        let wave = Self {
+            conditions,
+            origin,
+            first,
+            registers,
+            env: mode.into(),
+            in_flight: InFlight::new(code.processor, matches!(origin, Origin::Call(_))),
+            hazards: HazardWindow::lenient(code.processor),
+            indexing: None,
+            routine: code.routine(code.entry).map_err(Halt::Unknown)?,
+            at: code.entry,
+            steps: 0,
+            garbage,
+        };
+        wave.check_allocation()?;
+        Ok(wave)
     }
 
-    fn execute(&mut self, decoded: &Decoded) -> Result<Flow, String> {
+    /// Runs up to the next barrier, or to the end.
+    pub fn run(&mut self, storage: &mut Storage) -> Result<Pause, Halt> {
+        let Conditions { code, step_limit, .. } = self.conditions;
+        let mut routine = self.routine.clone();
+        while self.steps < step_limit {
+            let (at, perturbation) = (self.at, self.conditions.perturbation);
+            let step = routine.step(at).ok_or("execution falls off the end of the function")?;
+            let blame = |halt: Halt| halt.map(|cause| format!("{} {cause}", code.assembly.quote(at)));
+            self.env.perturbation = if step.trusted { 0 } else { perturbation };
+            (self.at, self.steps) = (at + 1, self.steps + 1);
+            match self.issue(&step.decoded, storage).map_err(blame)? {
+                Flow::Next => {}
+                Flow::Branch => self.at = step.target.expect("a branch has a target"),
+                Flow::Jump(address) if matches!(self.origin, Origin::Call(back) if back == address) => {
+                    return self.in_flight.check_return().map(|()| Pause::End).map_err(|cause| blame(cause.into()));
+                }
+                Flow::Jump(address) => {
+                    self.jump(address).map_err(blame)?;
+                    routine = self.routine.clone();
+                }
+                Flow::Pause(pause) => return Ok(pause),
+            }
+        }
+        Err(format!("the assembly has not returned after {step_limit} instructions").into())
+    }
+
+    fn jump(&mut self, address: u64) -> Result<(), Halt> {
+        let code = self.conditions.code;
+        if let Some((name, _)) = code.externals.iter().find(|(_, known)| **known == address) {
+            return Err(Halt::Unknown(format!("goes to `{name}`, which is not in the assembly")));
+        }
+        self.at = code.assembly.position(address).ok_or("does not go to the return address, or to any code")?;
+        self.routine = code.routine(self.at).map_err(|cause| Halt::Unknown(format!("goes where {cause}")))?;
+        // Fetching from a computed address takes longer than any hazard lasts.
+        self.hazards = HazardWindow::lenient(code.processor);
+        self.check_allocation().map_err(|halt| halt.map(|cause| format!("goes where {cause}")))
+    }
+
+    /// Checks that the routine keeps to the registers that the wave was given, on the paths that it does not take too.
+    fn check_allocation(&self) -> Result<(), Halt> {
+        let Origin::Launch(allocation) = self.origin else { return Ok(()) };
+        allocation.check(&self.routine).map_err(|(at, register)| {
+            format!(
+                "{} uses {register}, which is not among the kernel's registers",
+                self.conditions.code.assembly.quote(at)
+            )
+            .into()
+        })
+    }
+
+    fn issue(&mut self, decoded: &Decoded, storage: &mut Storage) -> Result<Flow, Halt> {
+        let indexed = self.indexing.filter(|_| matches!(decoded.action, Action::Vector(..)));
+        let indexed = indexed.map(|(mask, index)| decoded.indexed(mask, index));
+        if let Some(Decoded { access, .. }) = &indexed {
+            let count = if let Origin::Launch(allocation) = self.origin { allocation.vgprs } else { VGPRS };
+            // An index may be poison, and the hardware does not let one reach another wave's registers.
+            if access.reads.iter().chain(&access.writes).any(|it| it.file == File::Vector && it.numbers().end > count) {
+                return Ok(Flow::Next);
+            }
+        }
+        let decoded = indexed.as_ref().unwrap_or(decoded);
+        self.keep_time(decoded)?;
+        self.execute(decoded, storage)
+    }
+
+    /// Checks that an instruction does not come too soon, and notes it.
+    fn keep_time(&mut self, decoded: &Decoded) -> Result<(), String> {
+        match decoded.action {
+            Action::Nop(wait_states) => {
+                self.hazards.idle(wait_states);
+                self.in_flight.idle(wait_states);
+                return Ok(());
+            }
+            Action::Wait(counts) => self.in_flight.wait(counts),
+            _ => self.in_flight.issue(&decoded.access)?,
+        }
+        if let Some((hazard, lacking)) = self.hazards.missing(&decoded.access) {
+            return Err(format!(
+                "lacks {lacking} of the {} wait states of the `{}` hazard",
+                hazard.wait_states, hazard.name
+            ));
+        }
+        self.hazards.issue(decoded.access.clone());
+        Ok(())
+    }
+
+    fn execute(&mut self, decoded: &Decoded, storage: &mut Storage) -> Result<Flow, Halt> {
         match decoded.action {
             Action::Vector(placement, clamp) => self.vector(decoded, placement, clamp),
             Action::Scalar | Action::FirstLane => {
@@ -73,20 +189,42 @@ impl Wave<'_> {
                 mode.flush_f32 = single.unwrap_or(mode.flush_f32);
                 mode.flush_f16_f64 = others.unwrap_or(mode.flush_f16_f64);
             }
-            Action::Reload(slot) | Action::Spill(slot) => self.use_slot(decoded, slot)?,
+            Action::SetIndex(mask) => {
+                self.indexing = self.operands(decoded, 0).first().map(|index| (mask, index.low_u64() as u16));
+                if let Some((mask, index)) = self.indexing {
+                    let m0 = &mut self.registers.sgprs[usize::from(Register::M0.first)];
+                    *m0 = *m0 & !0xf0ff | u32::from(mask) << 12 | u32::from(index);
+                }
+            }
             Action::SaveExec => {
                 let (results, old) = (self.evaluate(decoded, 0), self.registers.read(Register::EXEC, 0));
                 self.write(&decoded.results[0], 0, &old);
                 self.registers.write(Register::EXEC, 0, &results[0]);
                 self.write(&decoded.results[1], 0, &results[1]);
             }
-            Action::Branch(_) if self.evaluate(decoded, 0)[0].bit(0) => return Ok(Flow::Jump),
-            Action::Return => return Ok(Flow::Leave(self.operands(decoded, 0)[0].low_u64())),
-            Action::Load(address) => self.load(decoded, address)?,
-            Action::Store(address) => self.store(decoded, address)?,
-            Action::Branch(_) | Action::Wait(_) | Action::Nop(_) => {}
+            Action::Branch(_) if self.evaluate(decoded, 0)[0].bit(0) => return Ok(Flow::Branch),
+            Action::Jump => return Ok(Flow::Jump(self.operands(decoded, 0)[0].low_u64())),
+            Action::Call => {
+                let target = self.operands(decoded, 0)[0].low_u64();
+                if !self.registers.mask(abi::STACK_POINTER).is_multiple_of(u64::from(abi::STACK_ALIGN) * LANES as u64) {
+                    return Err(format!("calls with a stack that is not aligned to {} bytes", abi::STACK_ALIGN).into());
+                }
+                self.write(&decoded.results[0], 0, &self.evaluate(decoded, 0)[0]);
+                return Ok(Flow::Jump(target));
+            }
+            Action::End if matches!(self.origin, Origin::Call(_)) => return Err("ends the caller's wave".into()),
+            Action::End => return Ok(Flow::Pause(Pause::End)),
+            Action::Trap => return Err(Halt::Trapped("traps".to_owned())),
+            Action::Barrier => return Ok(Flow::Pause(Pause::Barrier)),
+            Action::Memory(addressing) => self.transfer(decoded, addressing, storage)?,
+            Action::Branch(_) | Action::Wait(_) | Action::Nop(_) | Action::Unseen => {}
         }
         Ok(Flow::Next)
+    }
+
+    /// Picks the sign and payload of the next NaN that arithmetic makes.
+    pub fn vary_nan(&mut self) {
+        self.env.nan_bits = if self.conditions.varies_nans { self.garbage.u64(..) } else { 0 };
     }
 
     fn vector(&mut self, decoded: &Decoded, placement: Placement, clamp: Option<Clamp>) {
@@ -94,7 +232,7 @@ impl Wave<'_> {
         // A lane mask is written whole, with zeros for the inactive lanes, once every lane has read its operands.
         let mut mask = 0;
         for lane in self.registers.active_lanes() {
-            self.env.nan_bits = self.nans.as_mut().map_or(0, |rng| rng.u64(..));
+            self.vary_nan();
             let operands = self.operands(decoded, lane);
             let results = instruction.meaning.eval(&operands, &self.env);
             for (result, &register) in results.iter().zip(&decoded.access.writes) {
@@ -121,92 +259,37 @@ impl Wave<'_> {
         }
     }
 
-    fn use_slot(&mut self, decoded: &Decoded, slot: Slot) -> Result<(), String> {
-        let pointer = self.registers.read(slot.pointer, 0).low_u64() as u32;
-        for lane in self.registers.active_lanes() {
-            let stored = self.operands(decoded, lane).pop();
-            let word = self.stack.word(pointer, slot.offset, lane)?;
-            *word = stored.map_or(*word, |bits| bits.low_u64() as u32);
-            let word = Bits::new(32, (*word).into());
-            decoded.results.iter().for_each(|place| self.write(place, lane, &word));
-        }
-        Ok(())
-    }
-
-    fn load(&mut self, decoded: &Decoded, address: Address) -> Result<(), String> {
-        let instruction = decoded.access.instruction;
-        for lane in self.registers.active_lanes() {
-            let bytes = self.bytes_at(address, lane, instruction.operands[0])?;
-            let data = Bits::join(bytes.iter().map(|&(_, byte)| Bits::new(8, byte.into())));
-            self.write(&decoded.results[0], lane, &instruction.meaning.eval(&[data], &self.env)[0]);
-        }
-        Ok(())
-    }
-
-    fn store(&mut self, decoded: &Decoded, address: Address) -> Result<(), String> {
-        for lane in self.registers.active_lanes() {
-            let bytes = self.bytes_at(address, lane, decoded.access.instruction.operands[0])?;
-            let data = self.operands(decoded, lane)[0].low_u128().to_le_bytes();
-            self.written.extend(bytes.iter().zip(data).map(|(&(address, _), byte)| (address, byte)));
-        }
-        Ok(())
-    }
-
-    /// The address and the present contents of each byte that a lane reaches.
-    fn bytes_at(&self, address: Address, lane: usize, data: Port) -> Result<SmallVec<[(u64, u8); 16]>, String> {
-        let registers = [address.lanes].into_iter().chain(address.base);
-        let start =
-            registers.fold(address.offset as u64, |sum, it| sum.wrapping_add(self.registers.read(it, lane).low_u64()));
-        let byte = |at: u32| {
-            let address = start.wrapping_add(at.into());
-            let byte = self.written.get(&address).copied().or_else(|| self.memory.byte(address));
-            byte.map(|byte| (address, byte)).ok_or_else(|| format!("reaches {address:#x}, which is in no buffer"))
-        };
-        (0..data.ty.bits() / 8).map(byte).collect()
-    }
-
     fn evaluate(&self, decoded: &Decoded, lane: usize) -> SmallVec<[Bits; 2]> {
         decoded.access.instruction.meaning.eval(&self.operands(decoded, lane), &self.env)
     }
 
     fn operands(&self, decoded: &Decoded, lane: usize) -> SmallVec<[Bits; Op::MAX_OPERANDS]> {
-        let read = |(Operand { place, modifiers }, &port): (&Operand, &Port)| {
-            let raw = match place {
-                Place::Register(mask) if port.is_bit() => self.registers.read(*mask, lane).slice(lane as u32, 1),
-                Place::Register(register) => self.registers.read(*register, lane),
-                Place::Scc => self.registers.scc.into(),
-                Place::Constant(bits, _) => bits.clone(),
-            };
-            if *modifiers == Modifiers::default() { raw.zext(port.ty.bits()) } else { modifiers.apply(&raw, port) }
+        let ports = &decoded.access.instruction.operands;
+        decoded.operands.iter().zip(ports).map(|(operand, &port)| self.read(operand, port, lane)).collect()
+    }
+
+    pub fn read(&self, operand: &Operand, port: Port, lane: usize) -> Bits {
+        let Operand { place, modifiers, widened_from } = operand;
+        let raw = match place {
+            Place::Register(mask) if port.is_bit() => self.registers.read(*mask, lane).slice(lane as u32, 1),
+            Place::Register(register) => self.registers.read(*register, lane),
+            Place::Scc => self.registers.scc.into(),
+            Place::Constant(bits, _) => bits.clone(),
+            Place::Lane => Bits::new(32, lane as u128),
+            Place::Garbage => Bits::new(64, Rng::with_seed(self.garbage.get_seed() ^ self.steps as u64).u128(..)),
         };
-        decoded.operands.iter().zip(&decoded.access.instruction.operands).map(read).collect()
+        match widened_from {
+            Some(narrow) => Operation::new(Op::Fpext, port.ty).eval(&[modifiers.apply(&raw, *narrow)], &self.env),
+            None if *modifiers == Modifiers::default() => raw.zext(port.ty.bits()),
+            None => modifiers.apply(&raw, port),
+        }
     }
 
     fn write(&mut self, place: &Place, lane: usize, value: &Bits) {
         match *place {
             Place::Register(register) => self.registers.write(register, lane, value),
             Place::Scc => self.registers.scc = value.bit(0),
-            Place::Constant(..) => unreachable!("no result is decoded as a constant"),
+            Place::Constant(..) | Place::Lane | Place::Garbage => unreachable!("a result is a register or SCC"),
         }
     }
-}
-
-/// Checks that an instruction does not come too soon, and notes it. The error completes a sentence about it.
-fn keep_time(decoded: &Decoded, hazards: &mut HazardWindow, in_flight: &mut InFlight) -> Result<(), String> {
-    match decoded.action {
-        Action::Nop(wait_states) => {
-            hazards.idle(wait_states);
-            return Ok(());
-        }
-        Action::Wait(counts) => in_flight.wait(counts),
-        _ => in_flight.issue(&decoded.access)?,
-    }
-    if let Some((hazard, lacking)) = hazards.missing(&decoded.access) {
-        return Err(format!(
-            "lacks {lacking} of the {} wait states of the `{}` hazard",
-            hazard.wait_states, hazard.name
-        ));
-    }
-    hazards.issue(decoded.access.clone());
-    Ok(())
 }

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
+use super::Stop;
 use super::datum::{Datum, Operands, bits_of, determine};
 use super::frame::Frame;
 use super::policy::{Fusion, Policy, leaves_freedom};
 use super::promises::{is_undefined, makes_poison};
-use super::{Choices, Stop};
 use crate::intrinsics::{self, Expansion};
 use crate::ir::{Input, InstId, Meaning, Refinement, Site};
 use crate::ops::{Bits, Domain, Env, Op, Operation};
@@ -15,7 +15,7 @@ use crate::term::{Builder, Program, Step, StepId};
 
 impl<'a> Frame<'a> {
     pub fn compute(&mut self, id: InstId, meaning: &Meaning) -> Result<Datum, Stop> {
-        let (function, mut operation) = (self.interpreter.function, meaning.operation);
+        let (function, mut operation) = (self.body.function, meaning.operation);
         let inputs = match self.policy().and_then(|policy| policy.fusion(function, &function[id])) {
             Some(fusion) => {
                 operation.op = Op::Fma;
@@ -26,7 +26,7 @@ impl<'a> Frame<'a> {
         let (result, free) =
             self.operate((id, 0), operation, &inputs.iter().map(|it| &**it).collect::<Operands<_>>())?;
         drop(inputs);
-        self.freedom = self.freedom.or(free.then_some(id));
+        self.freedom = self.freedom.or(free.then_some(self.body.function[id].span));
         Ok(result)
     }
 
@@ -38,7 +38,7 @@ impl<'a> Frame<'a> {
                 intrinsics::Step::Constant(bits) => bits.clone().into(),
                 intrinsics::Step::Apply(operation, operands) => {
                     let (result, free) = self.operate((id, at), *operation, &pick(&values, operands))?;
-                    self.freedom = self.freedom.or(free.then_some(id));
+                    self.freedom = self.freedom.or(free.then_some(self.body.function[id].span));
                     result
                 }
                 intrinsics::Step::Machine { id, result, operands } => {
@@ -50,15 +50,15 @@ impl<'a> Frame<'a> {
     }
 
     fn policy(&self) -> Option<&'a Policy> {
-        if let Choices::Guessed(policy) | Choices::Scripted(policy, _) = self.choices { Some(policy) } else { None }
+        self.body.refinements.is_none().then_some(self.choices.policy)
     }
 
     /// The result of one operation, and whether another compiler could rightly give a different one.
     fn operate(&self, site: Site, operation: Operation, operands: &[&Datum]) -> Result<(Datum, bool), Stop> {
-        let (function, env) = (self.interpreter.function, &self.env);
+        let (function, env) = (self.body.function, &self.env);
         let (id, policy) = (site.0, self.policy());
-        let refined = match self.choices {
-            Choices::Stated(refinements) if operation.op.is_loose() => {
+        let refined = match &self.body.refinements {
+            Some(refinements) if operation.op.is_loose() => {
                 refinements.get(&site).map(|it| self.replay(it, operation, operands)).transpose()?
             }
             _ => None,
@@ -70,11 +70,10 @@ impl<'a> Frame<'a> {
             if is_undefined(operation, operands) {
                 return Err(Stop::Undefined);
             }
-            let operation = match self.choices {
-                Choices::Scripted(_, script) if operation.op == Op::Fmuladd => {
+            let operation = match self.choices.script {
+                Some(script) if operation.op == Op::Fmuladd && policy.is_some() => {
                     let fused = Operation { op: Op::Fma, ..operation };
-                    if let Some(unfused) =
-                        unfused_if_different(fused, operands, env).filter(|_| script.next_is_unfused())
+                    if let Some(unfused) = unfused_if_different(fused, operands, env).filter(|_| script.choose(2) == 1)
                     {
                         return Ok(unfused);
                     }
@@ -131,7 +130,7 @@ impl<'a> Frame<'a> {
         };
         let gives_result = matches!(*program.outputs(), [output] if program.width(output) == operation.result_bits());
         if !gives_result || !program.steps().iter().all(is_supplied) {
-            let instruction = self.interpreter.quote(*instruction);
+            let instruction = self.body.quote(*instruction);
             return Err(Stop::BadRefinement(format!("the refinement of {instruction} has the wrong types")));
         }
         // An integer has one right result, which the code must give however its approximations err.
@@ -143,7 +142,7 @@ impl<'a> Frame<'a> {
         let operands: Vec<String> = operands.iter().map(Bits::to_string).collect();
         Stop::BadRefinement(format!(
             "the refinement of {} gives {chosen} for {}, which is too far from {reference}",
-            self.interpreter.quote(id),
+            self.body.quote(id),
             operands.join(", ")
         ))
     }
@@ -161,7 +160,7 @@ fn pick<'v>(values: &'v [Datum], steps: &[StepId]) -> Operands<&'v Datum> {
 }
 
 /// One result of a machine instruction's meaning.
-fn evaluate(meaning: &Program, result: u8, inputs: &[&Datum], env: &Env) -> Datum {
+pub fn evaluate(meaning: &Program, result: u8, inputs: &[&Datum], env: &Env) -> Datum {
     let output = meaning.outputs()[usize::from(result)];
     if inputs.iter().any(|input| input.has_poison()) {
         return Datum::poison(meaning.width(output));

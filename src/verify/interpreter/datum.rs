@@ -26,6 +26,49 @@ struct Doubt {
     poison: Bits,
 }
 
+/// A byte of memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Byte {
+    bits: u8,
+    arbitrary: u8,
+    poison: u8,
+}
+
+impl Byte {
+    pub const UNDEF: Self = Self { bits: 0, arbitrary: !0, poison: 0 };
+
+    pub fn blurred(self) -> Self {
+        Self { arbitrary: !0, ..self }
+    }
+
+    /// What covers both bytes.
+    pub fn either(self, other: Self) -> Self {
+        let arbitrary = self.bits ^ other.bits | self.arbitrary | other.arbitrary;
+        Self { bits: self.bits, arbitrary, poison: self.poison | other.poison }
+    }
+}
+
+impl From<u8> for Byte {
+    fn from(bits: u8) -> Self {
+        Self { bits, arbitrary: 0, poison: 0 }
+    }
+}
+
+impl From<&[Byte]> for Datum {
+    fn from(bytes: &[Byte]) -> Self {
+        let gather = |field: fn(&Byte) -> u8| {
+            let word = |bytes: &[Byte]| {
+                Bits::new(
+                    8 * bytes.len() as u32,
+                    bytes.iter().rev().fold(0, |high, it| high << 8 | u128::from(field(it))),
+                )
+            };
+            Bits::join(bytes.chunks(16).map(word))
+        };
+        Self::new(gather(|it| it.bits), gather(|it| it.arbitrary), gather(|it| it.poison))
+    }
+}
+
 impl From<Bits> for Datum {
     fn from(bits: Bits) -> Self {
         Self { bits, doubt: None }
@@ -58,6 +101,19 @@ impl Datum {
 
     pub fn frozen(&self) -> Self {
         Self::with_arbitrary(self.bits.clone(), self.arbitrary())
+    }
+
+    /// The same bits, of which none is determined.
+    pub fn blurred(&self) -> Self {
+        Self::new(self.bits.clone(), Bits::ones(self.width()), self.poison_mask())
+    }
+
+    /// What a store of it leaves in a byte. Bits past its end are arbitrary.
+    pub fn byte(&self, at: u32) -> Byte {
+        let field = |bits: &Bits| bits.slice(8 * at, 8).low_u64() as u8;
+        let padding = 0xffu32.checked_shl(self.width().saturating_sub(8 * at)).unwrap_or(0) as u8;
+        let (arbitrary, poison) = self.doubt.as_ref().map_or((0, 0), |it| (field(&it.arbitrary), field(&it.poison)));
+        Byte { bits: field(&self.bits), arbitrary: arbitrary | padding, poison }
     }
 
     /// One lane that an operation gave for determined operands.
@@ -158,7 +214,7 @@ impl Datum {
     }
 
     /// What covers both values.
-    fn either(&self, other: &Self) -> Self {
+    pub fn either(&self, other: &Self) -> Self {
         let arbitrary = self.bits.xor(&other.bits).or(&self.arbitrary()).or(&other.arbitrary());
         Self::new(self.bits.clone(), arbitrary, self.poison_mask().or(&other.poison_mask()))
     }

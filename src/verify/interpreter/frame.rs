@@ -1,99 +1,83 @@
 //! One call in progress: its values, its control flow, and the instructions that only move bits.
 
-use std::collections::BTreeMap;
+use smallvec::SmallVec;
 
-use hashbrown::HashSet;
-
+use super::body::Body;
 use super::datum::Datum;
-use super::{Choices, Interpreter, Outcome, Stop};
-use crate::ir::{BlockId, CastOp, InstId, Instruction, Op, TypeId, Value};
+use super::pointers::{Operand, cast, element_addresses};
+use super::{Choices, Freedom, Stop};
+use crate::ir::{BlockId, InstId, Instruction, Op, TypeId, Value};
 use crate::ops::{self, Bits, Env, Operation, Type};
-use crate::verify::memory::Contents;
 use crate::verify::value::Shape;
 
-/// A call may run this many instructions, and each of its function's a few times more.
-const STEP_LIMIT: usize = 20_000;
-
+#[derive(Clone)]
 pub struct Frame<'a> {
-    pub interpreter: &'a Interpreter<'a>,
+    pub body: &'a Body<'a>,
     pub choices: Choices<'a>,
     pub env: Env,
-    pub memory: &'a dyn Contents,
-    pub read: HashSet<u64>,
-    pub written: BTreeMap<u64, Datum>,
-    /// The [freedom](Outcome::freedom) upstream of the current instruction.
-    pub freedom: Option<InstId>,
-    /// The freedom upstream of a branch or a store, and so of all that follows.
-    lasting_freedom: Option<InstId>,
-    arguments: Vec<Datum>,
-    results: Vec<Option<(Datum, Option<InstId>)>>,
+    /// The freedom upstream of the current instruction.
+    pub freedom: Freedom,
+    /// The index of the current instruction.
+    at: usize,
+    /// For the head of each loop, how often it has been come round to since the loop was entered.
+    rounds: Vec<u32>,
+    /// How many objects the work-item's stack held at the call.
+    pub objects: usize,
+    arguments: Vec<(Datum, Freedom)>,
+    results: Vec<Option<(Datum, Freedom)>>,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(
-        interpreter: &'a Interpreter<'a>,
-        arguments: &[Bits],
-        memory: &'a dyn Contents,
+        body: &'a Body<'a>,
+        arguments: impl IntoIterator<Item = (Datum, Freedom)>,
         choices: Choices<'a>,
         env: Env,
+        objects: usize,
     ) -> Result<Self, Stop> {
-        let arguments = interpreter.parameters.iter().zip(arguments);
+        let promised = body.parameters.iter().zip(arguments);
+        let arguments = promised.map(|(promise, (value, freedom))| Ok((promise.enforce(value)?, freedom)));
         Ok(Self {
-            interpreter,
+            body,
             choices,
             env,
-            memory,
-            read: HashSet::new(),
-            written: BTreeMap::new(),
             freedom: None,
-            lasting_freedom: None,
-            arguments: arguments
-                .map(|(promise, bits)| promise.enforce(bits.clone().into()))
-                .collect::<Result<_, _>>()?,
-            results: vec![None; interpreter.instructions.len()],
+            at: 0,
+            rounds: vec![0; body.function.blocks.len()],
+            objects,
+            arguments: arguments.collect::<Result<_, Stop>>()?,
+            results: vec![None; body.instructions.len()],
         })
     }
 
-    pub fn run(mut self) -> Result<Outcome, Stop> {
-        let Interpreter { function, instructions, .. } = self.interpreter;
-        let (mut block, mut steps) = (BlockId::ENTRY, 0);
-        while steps < STEP_LIMIT + 16 * instructions.len() {
-            steps += function[block].instructions().len();
-            for id in function[block].instructions() {
-                let instruction = &function[id];
-                if matches!(instruction.op, Op::Phi) {
-                    continue;
-                }
-                self.freedom = instruction.operands.iter().find_map(|&operand| self.freedom_of(operand));
-                if instruction.ty == TypeId::VOID {
-                    self.lasting_freedom = self.lasting_freedom.or(self.freedom);
-                }
-                if !instruction.op.is_terminator() {
-                    let result = instructions[id.index()].promise.enforce(self.execute(id)?)?;
-                    self.results[id.index()] = Some((result, self.freedom));
-                }
-            }
-            let terminator = function.terminator(block);
-            if matches!(terminator.op, Op::Ret) {
-                let returned = terminator.operands.iter().map(|&value| Ok(self.value(value)?.clone()));
-                let result = self.interpreter.result.enforce(Datum::join(returned.collect::<Result<Vec<_>, _>>()?))?;
-                let Self { read, written, lasting_freedom: freedom, .. } = self;
-                return Ok(Outcome { result, read, written, freedom, steps });
-            }
-            let next = self.successor(function[block].terminator())?;
-            self.take_edge(block, next)?;
-            block = next;
-        }
-        Err(Stop::TooLong)
+    pub fn current(&self) -> InstId {
+        self.body.instructions[self.at].id
+    }
+
+    /// Notes the freedom of the current instruction's operands.
+    pub fn begin(&mut self) {
+        self.freedom = self.body.function[self.current()].operands.iter().find_map(|&operand| self.freedom_of(operand));
+    }
+
+    /// Gives the current instruction its result, and goes on to the next.
+    pub fn finish(&mut self, result: Datum) -> Result<(), Stop> {
+        self.results[self.at] = Some((self.body.instructions[self.at].promise.enforce(result)?, self.freedom));
+        self.at += 1;
+        Ok(())
+    }
+
+    /// How far the call has come. Lanes run together just where this is the same for them, and the least runs first.
+    pub fn progress(&self) -> impl Iterator<Item = u32> {
+        let (order, block) = (&self.body.order, self.body.function[self.current()].block);
+        let loops = order.loops(block).iter().flat_map(|&head| [order.rank(head), self.rounds[head.index()]]);
+        loops.chain([order.rank(block), self.at as u32])
     }
 
     pub fn value(&self, value: Value) -> Result<&Datum, Stop> {
         match value {
-            Value::Argument(at) => Ok(&self.arguments[at as usize]),
+            Value::Argument(at) => Ok(&self.arguments[at as usize].0),
             Value::Instruction(id) => Ok(&self.results[id.index()].as_ref().expect("definitions dominate uses").0),
-            Value::Constant(id) => {
-                self.interpreter.constants[&id].as_ref().map_err(|what| Stop::Unsupported(what.clone()))
-            }
+            Value::Constant(id) => self.body.constants[&id].as_ref().map_err(|what| Stop::Unsupported(what.clone())),
         }
     }
 
@@ -103,30 +87,33 @@ impl<'a> Frame<'a> {
     }
 
     pub fn shape_of(&self, value: Value) -> Result<Shape, Stop> {
-        Shape::of(self.interpreter.module, self.type_of(value)).map_err(Stop::Unsupported)
+        Shape::of(self.body.module, self.type_of(value)).map_err(Stop::Unsupported)
     }
 
     pub fn type_of(&self, value: Value) -> TypeId {
-        self.interpreter.module.type_of(self.interpreter.function, value)
+        self.body.module.type_of(self.body.function, value)
     }
 
     pub fn unsupported(&self, id: InstId) -> Stop {
-        Stop::Unsupported(self.interpreter.quote(id))
+        Stop::Unsupported(self.body.quote(id))
     }
 
-    fn freedom_of(&self, value: Value) -> Option<InstId> {
-        let Value::Instruction(id) = value else { return None };
-        self.results[id.index()].as_ref()?.1
+    pub fn freedom_of(&self, value: Value) -> Freedom {
+        match value {
+            Value::Argument(at) => self.arguments[at as usize].1,
+            Value::Instruction(id) => self.results[id.index()].as_ref()?.1,
+            Value::Constant(_) => None,
+        }
     }
 
     fn successor(&self, id: InstId) -> Result<BlockId, Stop> {
-        let Instruction { op, operands, labels, .. } = &self.interpreter.function[id];
+        let Instruction { op, operands, labels, .. } = &self.body.function[id];
         let taken = match op {
             Op::Br => 0,
             Op::CondBr => usize::from(self.certain(operands[0])?.is_zero()),
             Op::Switch => {
                 let value = self.certain(operands[0])?;
-                let matches = |&case: &Value| self.interpreter.module.scalar_bits(case) == Some(&value);
+                let matches = |&case: &Value| self.body.module.scalar_bits(case) == Some(&value);
                 operands[1..].iter().position(matches).map_or(0, |case| case + 1)
             }
             Op::Unreachable => return Err(Stop::Undefined),
@@ -135,40 +122,45 @@ impl<'a> Frame<'a> {
         Ok(labels[taken])
     }
 
-    /// Sets the phis of a block, all at once.
-    fn take_edge(&mut self, from: BlockId, to: BlockId) -> Result<(), Stop> {
-        let Interpreter { function, instructions, .. } = self.interpreter;
+    /// Follows the current instruction, which is a terminator, and sets the phis of the next block all at once.
+    pub fn branch(&mut self) -> Result<(), Stop> {
+        let Body { function, instructions, order, .. } = self.body;
+        let (from, to) = (function[self.current()].block, self.successor(self.current())?);
         let phis = function[to].instructions().take_while(|&id| matches!(function[id].op, Op::Phi));
         let arriving = |id: InstId| {
             let (value, _) = function[id].incoming().find(|&(_, block)| block == from).expect("phis were checked");
             let result = instructions[id.index()].promise.enforce(self.value(value)?.clone())?;
-            Ok((id, result, self.freedom_of(value)))
+            Ok((result, self.freedom_of(value)))
         };
-        for (id, result, freedom) in phis.map(arriving).collect::<Result<Vec<_>, Stop>>()? {
-            self.results[id.index()] = Some((result, freedom));
+        let arrived = phis.map(arriving).collect::<Result<SmallVec<[_; 4]>, Stop>>()?;
+        self.at = function[to].instructions().next().expect("a block has a terminator").index();
+        for phi in arrived {
+            self.results[self.at] = Some(phi);
+            self.at += 1;
         }
+        let rounds = &mut self.rounds[to.index()];
+        *rounds = if order.loops(from).contains(&to) { *rounds + 1 } else { 0 };
         Ok(())
     }
 
-    fn execute(&mut self, id: InstId) -> Result<Datum, Stop> {
-        let Interpreter { module, function, instructions, .. } = self.interpreter;
+    /// The result of an instruction that depends on its operands alone, if it is one.
+    pub fn pure(&mut self, id: InstId) -> Result<Option<Datum>, Stop> {
+        let Body { module, function, instructions, .. } = self.body;
         let (instruction, prepared) = (&function[id], &instructions[id.index()]);
         if let Some(meaning) = &prepared.meaning {
-            return self.compute(id, meaning);
+            return self.compute(id, meaning).map(Some);
         }
         if let Some(expansion) = &prepared.expansion {
-            return self.expand(id, expansion);
+            return self.expand(id, expansion).map(Some);
         }
-        let shape = prepared.shape.as_ref().map_err(|what| Stop::Unsupported(what.clone()))?;
-        let (width, lanes) = (shape.width(), module.types().lanes(instruction.ty));
+        let (width, lanes) = (prepared.shape()?.width(), module.types().lanes(instruction.ty));
         let (operands, env) = (&instruction.operands[..], &self.env);
         let operand = |at: usize| self.value(operands[at]);
-        Ok(match &instruction.op {
+        let typed = |&value: &Value| Ok(Operand { ty: self.type_of(value), value: self.value(value)? });
+        Ok(Some(match &instruction.op {
             Op::Freeze => operand(0)?.frozen(),
-            Op::Cast(CastOp::Bitcast) => operand(0)?.clone(),
-            Op::Cast(_) if module.is_plain_space_cast(function, instruction) => operand(0)?.clone(),
-            Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr) => {
-                Datum::apply(Operation::new(ops::Op::Zext, Type::new(lanes, width / lanes)), &[operand(0)?], env)
+            Op::Cast(op) => {
+                cast(module, *op, typed(&operands[0])?, instruction.ty).ok_or_else(|| self.unsupported(id))?
             }
             Op::Select => {
                 let select = Operation::new(ops::Op::Select, Type::scalar(width));
@@ -191,28 +183,24 @@ impl<'a> Frame<'a> {
                     |lane: Option<u32>| lane.map_or_else(|| Datum::poison(each), |at| both.slice(at * each, each));
                 Datum::join(module.shuffle_mask(instruction).map(pick))
             }
-            Op::GetElementPtr(stepped) => Datum::join(
-                (0..lanes).map(|lane| self.element_address(id, *stepped, lane)).collect::<Result<Vec<_>, _>>()?,
-            ),
-            Op::Load(access) => self.load(id, access, shape)?,
-            Op::Store(access) => self.store(id, access).map(|()| Datum::undef(0))?,
-            Op::Call(_) if module.intrinsic(instruction) == Some("assume") => {
-                let holds = self.certain(instruction.arguments()[0])?.bit(0);
-                holds.then(|| Datum::undef(0)).ok_or(Stop::Undefined)?
+            Op::GetElementPtr(stepped) => {
+                let operands = operands.iter().map(typed).collect::<Result<SmallVec<[_; 4]>, Stop>>()?;
+                let addresses = element_addresses(module, *stepped, instruction.flags, &operands, instruction.ty);
+                addresses.ok_or_else(|| self.unsupported(id))?
             }
-            _ => return Err(self.unsupported(id)),
-        })
+            _ => return Ok(None),
+        }))
     }
 
     /// The first bit of the member at the end of a path.
     fn member_start(&self, aggregate: Value, path: &[u32]) -> Result<u32, Stop> {
-        let first = self.interpreter.module.first_field(self.type_of(aggregate), path).map_err(Stop::Unsupported)?;
+        let first = self.body.module.first_field(self.type_of(aggregate), path).map_err(Stop::Unsupported)?;
         Ok(self.shape_of(aggregate)?.leaves[..first].iter().map(|leaf| leaf.width()).sum())
     }
 
     /// The lane that an index names, if it surely names one.
     fn lane_index(&self, vector: Value, index: Value) -> Result<Option<u32>, Stop> {
-        let lanes = self.interpreter.module.types().lanes(self.type_of(vector));
+        let lanes = self.body.module.types().lanes(self.type_of(vector));
         let index = self.value(index)?.certain().and_then(Bits::to_u128);
         Ok(index.filter(|&index| index < lanes.into()).map(|index| index as u32))
     }

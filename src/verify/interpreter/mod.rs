@@ -1,153 +1,153 @@
-//! Runs IR for one lane, and tells which bits of the outcome the IR determines.
+//! Runs IR for one lane, a wave or a launch, and tells which bits of the outcome the IR determines.
 
 mod access;
 mod arithmetic;
+mod atomics;
+mod body;
 mod datum;
 mod frame;
+mod globals;
+mod lanes;
+mod memory;
+mod order;
+mod pointers;
 mod policy;
 mod promises;
+mod schedule;
 mod script;
+mod services;
+mod thread;
 
 use std::collections::BTreeMap;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
+use self::body::{Body, Meeting};
 pub(super) use self::datum::Datum;
-use self::frame::Frame;
+pub(super) use self::globals::{Globals, UNSIZED_LOCAL_BYTES};
+pub(super) use self::memory::Touch;
 pub(super) use self::policy::Policy;
-use self::promises::Promise;
+pub(super) use self::schedule::Turns;
 pub(super) use self::script::Script;
-use super::memory::Contents;
-use super::value::Shape;
-use crate::intrinsics::{Expansion, Step};
-use crate::ir::{ConstantId, ConstantKind, Function, InstId, Instruction, Meaning, Module, Refinement, Site, Type};
-use crate::ops::{Bits, Env, FloatMode, Operation};
+use super::dispatch::{Dispatch, Item};
+use super::memory::{Address, Block, Contents};
+use super::reach::Reach;
+use crate::ir::{Function, GlobalId, Module, Refinement};
+use crate::ops::FloatMode;
 use crate::source::Span;
 
-/// How loose operations are computed.
+/// A work-item may run this many instructions, and each that it can reach a few times more.
+const STEP_LIMIT: usize = 20_000;
+
+/// An instruction that could rightly have given another result, and is upstream of a value.
+pub(super) type Freedom = Option<Span>;
+
+/// What is picked where the IR leaves a choice and the compiler has not said which it made.
 #[derive(Clone, Copy)]
-pub(super) enum Choices<'a> {
-    /// As the compiler says, by site; with the reference result where it says nothing.
-    Stated(&'a HashMap<Site, &'a Refinement>),
-    /// By a guess.
-    Guessed(&'a Policy),
-    /// `fmuladd` by a script, which leaves it no freedom, and the rest by a guess.
-    Scripted(&'a Policy, &'a Script),
+pub(super) struct Choices<'a> {
+    pub policy: &'a Policy,
+    pub turns: Turns<'a>,
+    /// If there is one, it decides the `fmuladd`s and the turns instead, which leaves them no freedom.
+    pub script: Option<&'a Script>,
+    /// See [`Env::perturbation`](crate::ops::Env::perturbation).
+    pub perturbation: i8,
 }
 
-/// Why a call has no outcome.
+/// What is there before a call or a launch.
+#[derive(Clone, Copy)]
+pub(super) struct Scene<'a> {
+    pub dispatch: &'a Dispatch,
+    pub memory: &'a dyn Contents,
+    /// What the runtime has prepared.
+    pub blocks: &'a [Block],
+}
+
+/// Why a run has no outcome.
 #[derive(Debug)]
 pub(super) enum Stop {
     /// Its behaviour is undefined, or depends on arbitrary bits.
     Undefined,
+    /// A work-item reads what another writes, with no barrier between.
+    Race,
     /// It takes too many steps.
     TooLong,
+    /// It reaches `llvm.trap`.
+    Trap(Freedom),
     /// It reaches something that the interpreter does not know.
     Unsupported(String),
     /// A refinement is not one.
     BadRefinement(String),
 }
 
-/// What a call did.
+/// What a run did.
 pub(super) struct Outcome {
-    pub result: Datum,
-    /// The addresses of the bytes that it loaded.
-    pub read: HashSet<u64>,
-    /// The bytes that it stored.
-    pub written: BTreeMap<u64, Datum>,
-    /// With guessed choices: an instruction upstream of the outcome that could rightly have given another result.
-    pub freedom: Option<InstId>,
-    /// How many instructions it ran.
+    /// One for each work-item.
+    pub results: Vec<Datum>,
+    /// The bytes that it stored where others see them.
+    pub written: BTreeMap<Address, Datum>,
+    /// All the bytes there that it reached.
+    pub touched: Vec<(Address, Touch)>,
+    /// The freedom upstream of any of it.
+    pub freedom: Freedom,
+    /// Whether it could be different if work-items took other turns at atomics.
+    pub is_contended: bool,
+    /// The most instructions that a work-item ran.
     pub steps: usize,
 }
 
-/// What is worked out once about an instruction.
-struct Prepared {
-    meaning: Option<Meaning>,
-    expansion: Option<Expansion>,
-    shape: Result<Shape, String>,
-    promise: Promise,
-}
-
-/// A function, ready to be called.
+/// A function with all that it calls, ready to run.
 pub(super) struct Interpreter<'m> {
-    module: &'m Module,
-    function: &'m Function,
     mode: FloatMode,
-    instructions: Vec<Prepared>,
-    /// The error names what is not supported.
-    constants: HashMap<ConstantId, Result<Datum, String>>,
-    parameters: Vec<Promise>,
-    result: Promise,
+    globals: Globals<'m>,
+    /// The function itself comes first.
+    bodies: Vec<Body<'m>>,
+    positions: HashMap<GlobalId, usize>,
+    step_limit: usize,
+    /// Whether the order of atomics on one address can be seen.
+    order_shows: bool,
 }
 
 impl<'m> Interpreter<'m> {
-    pub fn new(module: &'m Module, function: &'m Function, mode: FloatMode) -> Self {
-        let prepare = |instruction: &Instruction| Prepared {
-            meaning: module.meaning(function, instruction),
-            expansion: Expansion::of(module, function, instruction),
-            shape: Shape::of(module, instruction.ty),
-            promise: Promise::of_result(module, instruction),
-        };
-        let operands = function.instructions.iter().flat_map(|instruction| &instruction.operands);
-        let constants: HashSet<ConstantId> = operands.filter_map(|operand| operand.as_constant()).collect();
-        let parameters = function.parameters.iter();
+    pub fn new(
+        module: &'m Module,
+        reach: &Reach<'m>,
+        globals: Globals<'m>,
+        mode: FloatMode,
+        refinements: &dyn Fn(&Function) -> Option<&'m [Refinement]>,
+    ) -> Self {
+        let bodies = reach.definitions().map(|function| Body::new(module, function, &globals, refinements(function)));
         Self {
-            module,
-            function,
             mode,
-            instructions: function.instructions.iter().map(prepare).collect(),
-            constants: constants.into_iter().map(|id| (id, constant(module, id))).collect(),
-            parameters: parameters.map(|it| Promise::of_attributes(module, it.ty, &it.attributes)).collect(),
-            result: Promise::of_attributes(module, function.return_type, &function.return_attributes),
+            bodies: bodies.collect(),
+            globals,
+            positions: reach.definitions().map(|function| function.symbol.id).zip(0..).collect(),
+            step_limit: STEP_LIMIT + 16 * reach.instructions().count(),
+            order_shows: atomics::order_shows(reach),
         }
     }
 
-    /// Calls the function. Its stores are in the outcome, and do not reach `memory`.
-    pub fn call(
-        &self,
-        arguments: &[Bits],
-        memory: &dyn Contents,
-        choices: Choices,
-        perturbation: i8,
-    ) -> Result<Outcome, Stop> {
-        Frame::new(self, arguments, memory, choices, Env { perturbation, ..self.mode.into() })?.run()
+    /// Runs work-items, which are in order. Their stores are in the outcome, and do not reach the scene.
+    pub fn run(&self, items: &[Item], scene: Scene, choices: Choices) -> Result<Outcome, Stop> {
+        schedule::run(self, items, scene, choices)
     }
 
-    /// Every operation that the function's instructions are or expand to.
-    pub fn operations(&self) -> impl Iterator<Item = Operation> {
-        self.instructions.iter().flat_map(|Prepared { meaning, expansion, .. }| {
-            let steps = expansion.iter().flat_map(|expansion| &expansion.steps);
-            let applied =
-                steps.filter_map(|step| if let Step::Apply(operation, _) = step { Some(*operation) } else { None });
-            meaning.iter().map(|meaning| meaning.operation).chain(applied)
-        })
+    fn meetings(&self) -> impl Iterator<Item = Meeting> {
+        self.bodies.iter().flat_map(|body| &body.instructions).filter_map(|prepared| prepared.meeting)
     }
 
-    /// An instruction's place and text, for messages.
-    pub fn quote(&self, id: InstId) -> String {
-        let Span { start, .. } = self.function[id].span;
-        let line = 1 + self.module.source().text()[..start as usize].matches('\n').count();
-        let words: Vec<&str> = self.module.text(self.function[id].span).split_whitespace().collect();
-        format!("`{}` ({}:{line})", words.join(" "), self.module.source().name())
+    /// Whether a lane's outcome depends on the other lanes even where they share no memory.
+    pub fn needs_whole_wave(&self) -> bool {
+        self.meetings().any(|meeting| meeting != Meeting::Atomic)
+    }
+
+    pub fn has_atomics(&self) -> bool {
+        self.meetings().any(|meeting| meeting == Meeting::Atomic)
     }
 }
 
-fn constant(module: &Module, id: ConstantId) -> Result<Datum, String> {
-    let ty = module[id].ty;
-    let width = Shape::of(module, ty)?.width();
-    let join = |parts: &mut dyn Iterator<Item = ConstantId>| {
-        Ok(Datum::join(parts.map(|part| constant(module, part)).collect::<Result<Vec<_>, String>>()?))
-    };
-    match &module[id].kind {
-        ConstantKind::Int(bits) | ConstantKind::Float(bits) => Ok(bits.clone().into()),
-        ConstantKind::Zero => Ok(Bits::zero(width).into()),
-        ConstantKind::Undef => Ok(Datum::undef(width)),
-        ConstantKind::Poison => Ok(Datum::poison(width)),
-        ConstantKind::Aggregate(members) => join(&mut members.iter().copied()),
-        ConstantKind::Splat(lane) => join(&mut (0..module.types().lanes(ty)).map(|_| *lane)),
-        ConstantKind::Bytes(bytes) => Ok(Bits::join(bytes.iter().map(|&byte| Bits::new(8, byte.into()))).into()),
-        _ if matches!(module[ty], Type::Pointer(_)) => Err("the address of a global".to_owned()),
-        _ => Err("a constant expression".to_owned()),
-    }
+/// An instruction's place and text, for messages.
+pub(super) fn quote(module: &Module, instruction: Span) -> String {
+    let line = 1 + module.source().text()[..instruction.start as usize].matches('\n').count();
+    let words: Vec<&str> = module.text(instruction).split_whitespace().collect();
+    format!("`{}` ({}:{line})", words.join(" "), module.source().name())
 }

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::Interpreter;
+use super::body::Body;
 use super::datum::{Datum, any_may_be, formats};
 use crate::ir::{BinaryOp, Flags, Function, Instruction, Op as IrOp, Value};
 use crate::ops::{Domain, Env, Exactness, FloatClasses, Op, Operation, Type};
@@ -85,18 +86,19 @@ pub struct Fusion {
 impl Policy {
     /// The policies that make a difference to a function, likeliest first. There is at least one.
     pub fn all(interpreter: &Interpreter) -> Vec<Self> {
-        let function = interpreter.function;
-        let mut loose: Vec<Operation> = interpreter.operations().map(Operation::on_one_lane).collect();
+        let guessed = || interpreter.bodies.iter().filter(|body| body.refinements.is_none());
+        let instructions = || guessed().flat_map(|it| it.function.instructions.iter().map(|one| (it.function, one)));
+        let mut loose: Vec<Operation> = guessed().flat_map(Body::operations).map(Operation::on_one_lane).collect();
         loose.retain(|operation| operation.op.is_loose());
         loose.sort_unstable();
         loose.dedup();
 
         let fusing = |fused_sides| Self { fused_sides, ..Self::default() };
         let mut policies = vec![fusing(&[0, 1])];
-        if function.instructions.iter().any(|instruction| policies[0].fusion(function, instruction).is_some()) {
+        if instructions().any(|(function, instruction)| policies[0].fusion(function, instruction).is_some()) {
             policies.extend([fusing(&[1, 0]), fusing(&[])]);
         }
-        if function.instructions.iter().any(divides_by_constant) {
+        if instructions().any(|(_, instruction)| divides_by_constant(instruction)) {
             policies.extend(policies.clone().into_iter().map(|policy| Self { folds_reciprocals: true, ..policy }));
         }
         for operation in loose {

@@ -1,32 +1,36 @@
-//! Every way to fuse or not fuse the `fmuladd`s of one call, in turn.
+//! Every way through the choices of one run, in turn.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 
-/// The answer at each *fork*: a lane of an `fmuladd` where fusing makes a difference.
+/// The answer at each *fork*: an `fmuladd` where fusing makes a difference, or a pick among lanes that race to an atomic.
 #[derive(Default)]
 pub struct Script {
-    /// Whether each is left unfused. Those past the end are fused.
-    unfused: Vec<bool>,
-    forks: Cell<usize>,
+    /// Those past the end are 0.
+    answers: Vec<usize>,
+    /// How many answers each fork that has been passed has.
+    forks: RefCell<Vec<usize>>,
 }
 
 impl Script {
-    /// Whether the next fork is left unfused.
-    pub fn next_is_unfused(&self) -> bool {
-        self.unfused.get(self.forks.replace(self.forks.get() + 1)) == Some(&true)
+    /// The answer at the next fork, below `count`.
+    pub fn choose(&self, count: usize) -> usize {
+        let mut forks = self.forks.borrow_mut();
+        forks.push(count);
+        self.answers.get(forks.len() - 1).map_or(0, |&answer| answer.min(count - 1))
     }
 
-    /// How many forks the call has passed.
-    pub fn forks(&self) -> usize {
-        self.forks.get()
+    /// After a run: how many scripts there are, if all pass such forks.
+    pub fn breadth(&self) -> usize {
+        self.forks.borrow().iter().fold(1, |all, &count| all.saturating_mul(count))
     }
 
-    /// After a call: the script to try next, depth first, unless all have been tried.
+    /// After a run: the script to try next, depth first, unless all have been tried.
     pub fn following(self) -> Option<Self> {
-        let mut unfused = self.unfused;
-        unfused.resize(self.forks.get(), false);
-        unfused.truncate(unfused.iter().rposition(|unfused| !unfused)?);
-        unfused.push(true);
-        Some(Self { unfused, forks: Cell::new(0) })
+        let (mut answers, forks) = (self.answers, self.forks.into_inner());
+        answers.resize(forks.len(), 0);
+        let last = answers.iter().zip(forks).rposition(|(answer, count)| answer + 1 < count)?;
+        answers.truncate(last + 1);
+        answers[last] += 1;
+        Some(Self { answers, forks: RefCell::default() })
     }
 }

@@ -2,13 +2,14 @@
 //!
 //! Errors here and in decoding complete a sentence about the instruction.
 
-use super::assembly::{is_name_letter, split_name};
 use crate::target::{File, Modifiers, Register, abi};
+use crate::verify::emulator::assembly::text::{integer, is_name_letter, split_list, split_name};
+use crate::verify::emulator::registers::VGPRS;
 
 /// Options that are a bare word.
-const FLAGS: [&str; 3] = ["clamp", "glc", "slc"];
+const FLAGS: [&str; 4] = ["clamp", "glc", "slc", "offen"];
 /// Options that are written as calls.
-const CALLS: [&str; 4] = ["vmcnt", "expcnt", "lgkmcnt", "hwreg"];
+const CALLS: [&str; 6] = ["vmcnt", "expcnt", "lgkmcnt", "hwreg", "sendmsg", "gpr_idx"];
 
 /// A number as written. What it stands for depends on the operand.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +24,8 @@ pub enum Atom<'t> {
     Number(Number),
     /// A label, `off`, or the value of an option.
     Name(&'t str),
+    /// Anything with symbols that is more than a name.
+    Expression(&'t str),
 }
 
 /// An operand with its `neg`, `abs` and `sext`.
@@ -157,13 +160,15 @@ impl<'t> Cursor<'t> {
         if self.at_number() {
             return self.number().map(Atom::Number);
         }
-        let name = self.name()?;
-        let half = |pair: Register, half: u16| Register::scalar(pair.first + half, 1);
+        let start = self.0;
+        let name = self.name().filter(|name| !name.contains('@') && !self.0.starts_with(['+', '@']));
+        let Some(name) = name else {
+            let expression = split_list(start)[0];
+            self.0 = start[expression.len()..].trim_start();
+            return Some(Atom::Expression(expression)).filter(|_| !expression.is_empty());
+        };
         Some(Atom::Register(match (name, name.split_at_checked(1)) {
-            ("vcc", _) => Register::VCC,
-            ("exec", _) => Register::EXEC,
-            ("vcc_lo" | "vcc_hi", _) => half(Register::VCC, name.ends_with("hi").into()),
-            ("exec_lo" | "exec_hi", _) => half(Register::EXEC, name.ends_with("hi").into()),
+            _ if let Some(register) = named_register(name) => register,
             ("v" | "s", _) if self.eat("[") => {
                 let first = self.name()?;
                 let last = if self.eat(":") { self.name()? } else { first };
@@ -183,23 +188,27 @@ impl<'t> Cursor<'t> {
             |&(at, letter): &(usize, char)| !(is_name_letter(letter) || "+-".contains(letter) && signs_exponent(at));
         let (text, rest) = self.0.split_at(self.0.char_indices().find(ends).map_or(self.0.len(), |(at, _)| at));
         self.0 = rest.trim_start();
-        let (digits, radix) = match text.split_at_checked(2) {
-            Some(("0x" | "0X", digits)) => (digits, 16),
-            Some(("0b", digits)) => (digits, 2),
-            _ if text.contains(['.', 'e', 'E']) => {
-                return text.parse().ok().map(|value: f64| Number::Float(if negative { -value } else { value }));
-            }
-            _ => (text, if text.starts_with('0') { 8 } else { 10 }),
+        let Some(value) = integer(text) else {
+            let value: f64 = text.parse().ok().filter(|_| text.contains(['.', 'e', 'E']))?;
+            return Some(Number::Float(if negative { -value } else { value }));
         };
-        let value = u64::from_str_radix(digits, radix).ok()? as i64;
         Some(Number::Integer(if negative { value.wrapping_neg() } else { value }))
     }
 }
 
+fn named_register(name: &str) -> Option<Register> {
+    Register::NAMED.into_iter().find_map(|(known, register)| match name.strip_prefix(known)? {
+        "" => Some(register),
+        half @ ("_lo" | "_hi") if register.count == 2 && register.first <= Register::EXEC.first => {
+            Some(Register::scalar(register.first + u16::from(half == "_hi"), 1))
+        }
+        _ => None,
+    })
+}
+
 /// The registers from `first` to `last`, if they exist and are aligned.
 fn registers(letter: &str, first: &str, last: &str) -> Option<Register> {
-    let (file, limit) =
-        if letter == "v" { (File::Vector, super::registers::VGPRS) } else { (File::Scalar, abi::SGPR_COUNT) };
+    let (file, limit) = if letter == "v" { (File::Vector, VGPRS) } else { (File::Scalar, abi::SGPR_COUNT) };
     let (first, last): (u16, u16) = (first.parse().ok()?, last.parse().ok().filter(|&last| last < limit)?);
     let count = last.checked_sub(first)? + 1;
     first.is_multiple_of(Register::alignment(file, count)).then_some(Register { file, first, count })

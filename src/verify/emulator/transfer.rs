@@ -1,0 +1,157 @@
+//! Loads, stores and atomics.
+
+use smallvec::SmallVec;
+
+use super::decode::{Addressing, Decoded, Operand};
+use super::output::{Placement, Rest};
+use super::registers::LANES;
+use super::wave::Wave;
+use super::{Halt, Storage};
+use crate::ops::{Bits, Op};
+use crate::target::{Family, Register, Space};
+use crate::verify::dispatch::WorkItem;
+use crate::verify::memory::{Address, Event, Region, SCRATCH};
+
+/// What a descriptor of scratch memory holds above the 48 bits of its base: words swizzled among 64 lanes.
+const SCRATCH_FORMAT: u128 = 0x00e0_0000_ffff_ffff_8000 << 48;
+/// The bytes between the scratch memories of two waves.
+const WAVE_SCRATCH: u64 = 1 << 23;
+
+/// Where the scratch memory of a work-item's wave starts.
+pub fn scratch_of(item: WorkItem) -> u64 {
+    SCRATCH + WAVE_SCRATCH * (1 + u64::from(item.number()) / LANES as u64 % 256)
+}
+
+pub fn scratch_descriptor(base: u64) -> Bits {
+    Bits::new(128, SCRATCH_FORMAT | u128::from(base))
+}
+
+impl Wave<'_> {
+    pub fn transfer(&mut self, decoded: &Decoded, addressing: Addressing, storage: &mut Storage) -> Result<(), Halt> {
+        let instruction = decoded.access.instruction;
+        if addressing.space == Space::Scalar {
+            let start = self.address(addressing, 0, 0)?;
+            for (at, number) in (0..).zip(decoded.access.writes[0].numbers()) {
+                self.registers.write(Register::scalar(number, 1), 0, &storage.load(start.plus(4 * at), 32)?);
+            }
+            return Ok(());
+        }
+        if instruction.family == Family::Atomic {
+            storage.atomic_lanes = storage.atomic_lanes.max(self.registers.mask(Register::EXEC).count_ones());
+        }
+        for lane in self.registers.active_lanes() {
+            let address = |wave: &Self, place| wave.address(addressing, place, lane);
+            let mut event = Event {
+                item: self.first.in_lane(lane),
+                address: address(self, 0)?,
+                family: instruction.family,
+                failed: false,
+            };
+            match instruction.family {
+                Family::Store => {
+                    for (place, data) in self.data(decoded, lane).iter().enumerate() {
+                        storage.store(address(self, place)?, data)?;
+                    }
+                }
+                Family::Load => {
+                    let bits = instruction.operands[0].ty.bits();
+                    let data = match instruction.pair_stride {
+                        Some(_) => storage
+                            .load(address(self, 0)?, bits / 2)?
+                            .concat(&storage.load(address(self, 1)?, bits / 2)?),
+                        None => storage.load(address(self, 0)?, bits)?,
+                    };
+                    let (value, register) =
+                        (instruction.meaning.eval(&[data], &self.env).remove(0), decoded.access.writes[0]);
+                    let placement =
+                        instruction.half.map_or(Placement::WHOLE, |part| Placement { part, rest: Rest::Kept });
+                    self.registers.write(
+                        register,
+                        lane,
+                        &placement.place(&value, || self.registers.read(register, lane)),
+                    );
+                }
+                _ => event.failed = !self.atomic(decoded, event.address, lane, storage)?,
+            }
+            storage.record(event);
+        }
+        Ok(())
+    }
+
+    /// Says whether it took effect, which only a compare-and-swap may not.
+    fn atomic(
+        &mut self,
+        decoded: &Decoded,
+        address: Address,
+        lane: usize,
+        storage: &mut Storage,
+    ) -> Result<bool, Halt> {
+        let instruction = decoded.access.instruction;
+        let old = storage.load(address, instruction.operands[0].ty.bits())?;
+        if !address.offset.is_multiple_of(u64::from(old.width() / 8)) {
+            return Err(format!("reaches {address}, which is not aligned").into());
+        }
+        let mut operands = self.data(decoded, lane);
+        operands.insert(0, old.clone());
+        self.vary_nan();
+        let new = instruction.meaning.eval(&operands, &self.env).remove(0);
+        // A swap of a whole word may stand for an operation on a part of it, and leaves the rest as it was.
+        for at in (0..old.width()).step_by(8).filter(|&at| old.slice(at, 8) != new.slice(at, 8)) {
+            storage.store(address.plus((at / 8).into()), &new.slice(at, 8))?;
+        }
+        decoded.access.writes.iter().for_each(|&register| self.registers.write(register, lane, &old));
+        // A swap that compares has the expected value above the new one, or as the operand before it.
+        Ok(match &operands[1..] {
+            [both] if both.width() > old.width() => both.slice(old.width(), old.width()) == old,
+            [expected, _] if instruction.mnemonic.starts_with("ds_cmpst") => *expected == old,
+            _ => true,
+        })
+    }
+
+    /// The operands that come from a lane's registers.
+    fn data(&self, decoded: &Decoded, lane: usize) -> SmallVec<[Bits; Op::MAX_OPERANDS]> {
+        let instruction = decoded.access.instruction;
+        let ports = &instruction.operands[instruction.operands.len() - decoded.operands.len()..];
+        let read = |(operand, &port): (&Operand, _)| {
+            let mut operand = operand.clone();
+            operand.modifiers.part = instruction.half.unwrap_or_default();
+            self.read(&operand, port, lane)
+        };
+        decoded.operands.iter().zip(ports).map(read).collect()
+    }
+
+    /// What a lane reaches: its only place, or one of a pair.
+    fn address(&self, addressing: Addressing, place: usize, lane: usize) -> Result<Address, String> {
+        let Addressing { space, lanes, base, wave_offset, offsets } = addressing;
+        let value = |register: Option<Register>| register.map_or(0, |it| self.registers.read(it, lane).low_u64());
+        let (item, offset) = (self.first.in_lane(lane), offsets[place].cast_unsigned());
+        let sum = || [lanes, base, wave_offset].into_iter().map(value).fold(offset, u64::wrapping_add);
+        match space {
+            Space::Global | Space::Local => Ok(Address::of(space, sum(), item)),
+            // The low bits are dropped, so a load that is not aligned gets other bytes.
+            Space::Scalar => Ok(Address::of(space, sum() & !3, item)),
+            Space::Flat => {
+                // The aperture is chosen before the offset is added.
+                let address = Address::of(space, value(lanes), item).plus(offset);
+                let is_set_up = || self.registers.mask(Register::FLAT_SCRATCH) == scratch_of(item);
+                match address.region {
+                    Region::Private(_) if !is_set_up() => {
+                        Err("reaches the stack, but `flat_scratch` is not the wave's".to_owned())
+                    }
+                    _ => Ok(address),
+                }
+            }
+            Space::Stack => {
+                if base.map(|it| self.registers.read(it, 0)) != Some(scratch_descriptor(scratch_of(item))) {
+                    return Err("has a descriptor that is not that of the wave's scratch memory".to_owned());
+                }
+                // The wave's offset is not swizzled, so it must skip whole rows of one word for each lane.
+                if !value(wave_offset).is_multiple_of(4 * LANES as u64) {
+                    return Err("has an offset for the wave that is not aligned".to_owned());
+                }
+                let within = (value(lanes) + offset) as u32;
+                Ok(Address::of(space, 0, item).plus(value(wave_offset) / LANES as u64 + u64::from(within)))
+            }
+        }
+    }
+}
