@@ -10,12 +10,15 @@ use rayon::prelude::*;
 use crate::codegen::{self, Listing};
 use crate::ir::{DataLayout, Draft, Function, Global, GlobalId, Linkage, Module, Refinement};
 use crate::object::{self, Code, Object, Written};
-use crate::prepare::prepare;
+use crate::prepare::{decide_branches, prepare};
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
 use crate::target::{CostModel, IssueCycles, LocalMemory, Processor};
 use crate::verify::{Assembly, Verdict, Verifier};
+
+/// A decided branch can make another constant, but seldom many times over.
+const MAX_LIFTINGS: u32 = 4;
 
 /// How hard to search for cheap code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,7 +156,9 @@ impl Compiler {
     pub fn prepare<'m>(&self, module: &'m Module, function: &'m Function) -> Result<Draft<'m>, Diagnostic> {
         match foreign_target(module) {
             Some(fault) => Err(module.source().diagnose(fault)),
-            None => prepare(module, function, self.processor).map_err(|fault| diagnose(module, function, fault)),
+            None => self
+                .with_lifted(module, function, &Arc::new(LocalMemory::of(module)), |prepared, _| Ok(prepared.clone()))
+                .map_err(|fault| diagnose(module, function, fault)),
         }
     }
 
@@ -254,8 +259,32 @@ impl Compiler {
         local_memory: &Arc<LocalMemory>,
         number: usize,
     ) -> Result<(Code, CompiledFunction), Fault> {
-        let prepared = prepare(module, function, self.processor)?;
-        let saturated = Saturated::new(prepared.module(), prepared.function(), local_memory.clone(), self.settings())?;
+        self.with_lifted(module, function, local_memory, |prepared, lifted| self.code(prepared, lifted, number))
+    }
+
+    /// Prepares and lifts a function. Where the rules decide branches, it is lifted again without them.
+    fn with_lifted<'m, T>(
+        &self,
+        module: &'m Module,
+        function: &'m Function,
+        local_memory: &Arc<LocalMemory>,
+        go_on: impl FnOnce(&Draft<'m>, Lifted) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let (mut prepared, mut liftings) = (prepare(module, function, self.processor)?, 1);
+        loop {
+            let lifted = Lifted::new(prepared.module(), prepared.function(), local_memory.clone(), self.settings())?;
+            let decisions = lifted.decided_branches();
+            if decisions.is_empty() || liftings == MAX_LIFTINGS {
+                return go_on(&prepared, lifted);
+            }
+            drop(lifted);
+            decide_branches(&mut prepared, &decisions, self.processor);
+            liftings += 1;
+        }
+    }
+
+    fn code(&self, prepared: &Draft, lifted: Lifted, number: usize) -> Result<(Code, CompiledFunction), Fault> {
+        let (function, saturated) = (prepared.function(), Saturated::new(prepared, lifted, self.processor));
         let plan = saturated.lifted.extract()?;
         let listing = saturated.listing(&plan)?;
         let (name, statistics) = (function.name().to_owned(), saturated.statistics);
@@ -283,20 +312,20 @@ pub struct Saturated<'a> {
 }
 
 impl<'a> Saturated<'a> {
-    fn new(
-        module: &'a Module,
-        function: &'a Function,
-        local_memory: Arc<LocalMemory>,
-        settings: Settings<'a>,
-    ) -> Result<Self, Fault> {
-        let mut lifted = Lifted::new(module, function, local_memory, settings)?;
-        Ok(Self { statistics: lifted.saturate(), lifted, module, function, processor: settings.processor })
+    fn new(prepared: &'a Draft, mut lifted: Lifted<'a>, processor: &'static Processor) -> Self {
+        Self {
+            statistics: lifted.saturate(),
+            lifted,
+            module: prepared.module(),
+            function: prepared.function(),
+            processor,
+        }
     }
 
     fn diagnosed(prepared: &'a Draft, settings: Settings<'a>) -> Result<Self, Diagnostic> {
         let (module, function) = (prepared.module(), prepared.function());
-        Self::new(module, function, Arc::new(LocalMemory::of(module)), settings)
-            .map_err(|fault| diagnose(module, function, fault))
+        let lifted = Lifted::new(module, function, Arc::new(LocalMemory::of(module)), settings);
+        Ok(Self::new(prepared, lifted.map_err(|fault| diagnose(module, function, fault))?, settings.processor))
     }
 
     /// Chooses the cheapest legal instructions.

@@ -27,7 +27,7 @@ mod selects;
 mod spaces;
 mod transfers;
 
-use crate::ir::{Draft, Function, Instruction, Module, Op};
+use crate::ir::{BlockId, Draft, Function, Instruction, Module, Op};
 use crate::source::Fault;
 use crate::target::Processor;
 
@@ -51,6 +51,20 @@ pub fn prepare<'m>(module: &'m Module, function: &'m Function, processor: &Proce
     selects::flatten(&mut draft);
     loops::make_reducible(&mut draft);
     Ok(draft)
+}
+
+/// Makes each of some blocks always go to one of its successors, and removes what that leaves unused.
+pub fn decide_branches(draft: &mut Draft, decisions: &[(BlockId, BlockId)], processor: &Processor) {
+    draft.edit(|editor| {
+        for &(block, target) in decisions {
+            let end = editor.function[block].terminator();
+            blocks::keep_edges(editor.instruction(end), |other| other == target);
+        }
+    });
+    simplify(draft, processor);
+    if forward::forward_loads(draft) {
+        simplify(draft, processor);
+    }
 }
 
 fn touches_memory(module: &Module, instruction: &Instruction) -> bool {

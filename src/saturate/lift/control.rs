@@ -2,16 +2,35 @@
 
 use egg::Id;
 
-use super::phis::PhiAt;
+use super::phis::{PhiAt, is_undefined};
 use super::{Fields, Lifted};
 use crate::ir::{self, BlockId, InstId};
 use crate::ops::{Bits, Op};
 use crate::saturate::forks::Test;
-use crate::saturate::{Place, Point};
+use crate::saturate::{Block, Place, Point};
 use crate::source::Fault;
 use crate::term::Builder;
 
 impl Lifted<'_> {
+    /// The blocks of the IR whose conditions the rules have made constant, each with where it goes.
+    pub fn decided_branches(&self) -> Vec<(BlockId, BlockId)> {
+        let (module, function, flow) = (self.module, self.function, &self.skeleton.flow);
+        let decided = |(at, block): (usize, &Block)| {
+            let (body, condition) = (flow.body(at)?, self.skeleton.uses[block.condition?][0][0].0);
+            let (branch, bit) = (function.terminator(body), self.graph.as_constant(condition)?);
+            matches!(branch.op, ir::Op::CondBr).then(|| (body, branch.labels[usize::from(bit.is_zero())]))
+        };
+        let decisions: Vec<_> = self.skeleton.blocks.iter().enumerate().filter_map(decided).collect();
+        // Without some edges, another value might be taken for an undefined one, which `freeze` could show.
+        let has = |test: &dyn Fn(&ir::Instruction) -> bool| function.instructions.iter().any(test);
+        let is_fragile = !decisions.is_empty()
+            && has(&|found| matches!(found.op, ir::Op::Freeze))
+            && has(&|found| {
+                matches!(found.op, ir::Op::Phi) && found.operands.iter().any(|&value| is_undefined(module, value))
+            });
+        if is_fragile { Vec::new() } else { decisions }
+    }
+
     pub(super) fn lift_blocks(&mut self) -> Result<(), Fault> {
         // The phis of headers get their operands once every block is lifted.
         let mut phis: Vec<(InstId, Vec<PhiAt>)> = Vec::new();

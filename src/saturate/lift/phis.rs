@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Fields, Lifted};
 use crate::facts::Facts;
-use crate::ir::{BlockId, ConstantKind, InstId, TypeId, Value};
+use crate::ir::{BlockId, ConstantKind, InstId, Module, TypeId, Value};
 use crate::ops::{Bits, Op, Operation, Type};
 use crate::saturate::divergence::Spread;
 use crate::saturate::{Leaf, Origin, Phi, Place, Point};
@@ -27,6 +27,10 @@ pub struct PhiAt {
 fn pieces(ty: Type) -> impl Iterator<Item = (u32, u32)> {
     let step = if ty.width() == 64 { 64 } else { 32 };
     (0..ty.bits()).step_by(step as usize).map(move |at| (at, (ty.bits() - at).min(step)))
+}
+
+pub fn is_undefined(module: &Module, value: Value) -> bool {
+    value.as_constant().is_some_and(|id| matches!(module[id].kind, ConstantKind::Undef | ConstantKind::Poison))
 }
 
 impl<'a> Lifted<'a> {
@@ -77,9 +81,7 @@ impl<'a> Lifted<'a> {
         value_from: impl Fn(&Self, usize) -> Option<Value>,
     ) -> Result<Vec<(usize, Option<Fields>)>, String> {
         let (here, module) = (self.point, self.module);
-        let is_defined = |value: &Value| {
-            !value.as_constant().is_some_and(|id| matches!(module[id].kind, ConstantKind::Undef | ConstantKind::Poison))
-        };
+        let is_defined = |&value: &Value| !is_undefined(module, value);
         let predecessors = self.skeleton.flow.blocks[block].predecessors.clone();
         let operand = |from| {
             self.go_to_end_of(from);
