@@ -26,12 +26,13 @@
 //!
 //! The items at the top level are all that everyday use needs. The modules are the stages, and each imports only from
 //! those before it: [`source`], [`ops`], [`term`], [`ir`], [`target`], [`intrinsics`], [`facts`], [`rules`],
-//! [`prepare`], [`saturate`], [`codegen`], [`object`], [`report`]. [`verify`] uses none after [`intrinsics`]. [`fuzz`]
-//! tests them all.
+//! [`prepare`], [`saturate`], [`fold`], [`codegen`], [`object`], [`report`]. [`verify`] uses none after [`intrinsics`].
+//! [`fuzz`] tests them all.
 
 pub mod codegen;
 mod compiler;
 pub mod facts;
+pub mod fold;
 pub mod fuzz;
 pub mod intrinsics;
 pub mod ir;

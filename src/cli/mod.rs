@@ -5,6 +5,7 @@ mod compile;
 mod explain;
 mod failure;
 mod files;
+mod fold;
 mod measure;
 mod rules;
 mod run;
@@ -30,6 +31,8 @@ enum Command {
     Verify(verify::Options),
     /// Emulate one call and print its result
     Run(run::Options),
+    /// Fold constants and identities, from IR to IR, for any target
+    Fold(fold::Options),
     /// Show the rules that led to a function's code, and the candidates that lost
     Explain(explain::Options),
     /// Prove rules and measure what they earn
@@ -110,6 +113,7 @@ pub fn main() -> ExitCode {
     let (outcome, on_failure) = match Command::parse_from(std::env::args_os().map(with_two_dashes)) {
         Command::Compile(options) => (options.run(), ExitCode::FAILURE),
         Command::Verify(options) => (options.run(), verify::COULD_NOT_JUDGE.into()),
+        Command::Fold(options) => (options.run(), ExitCode::FAILURE),
         Command::Explain(options) => (options.run(), ExitCode::FAILURE),
         Command::Rules(command) => (command.run(), ExitCode::FAILURE),
         Command::Run(options) => (options.run(), ExitCode::FAILURE),

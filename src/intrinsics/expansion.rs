@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::definition::Definition;
-use super::repeated;
+use super::{Evaluator, Known, repeated};
 use crate::ir::{self, BinaryOp, Flags, Function, Instruction, Module, Value};
 use crate::ops::{Bits, Op, Operation, Type};
 use crate::target::Isa;
@@ -50,36 +50,72 @@ pub(super) struct Argument {
 
 impl Expansion {
     /// The expansion of an instruction, if it has one. None has both this and a [`Module::meaning`].
+    ///
+    /// A load or a call that has a value only for constant operands expands to that value.
     pub fn of(module: &Module, function: &Function, instruction: &Instruction) -> Option<Self> {
+        let folded = || Self::of_constants(module, function, instruction);
         let (name, operands) = match instruction.op {
-            ir::Op::Binary(BinaryOp::FRem) if instruction.flags.contains(Flags::AFN) => {
-                ("frem.afn", &instruction.operands[..])
-            }
-            ir::Op::Call(_) if module.meaning(function, instruction).is_none() => {
-                (module.intrinsic(instruction)?, instruction.arguments())
-            }
-            _ => return None,
+            ir::Op::Load(_) => return folded(),
+            ir::Op::Call(_) if module.meaning(function, instruction).is_some() => return None,
+            _ => Self::name_and_operands(module, instruction)?,
         };
-        let mut draft = Draft::default();
-        if name == "is.constant" {
-            let known = draft.constant(operands[0].as_constant().is_some().into());
-            return Some(draft.finish(smallvec![known]));
+        match name {
+            "is.constant" => Some(Self::of_bits([operands[0].as_constant().is_some().into()])),
+            "powi" if let Some(power) = folded() => Some(power),
+            _ => {
+                let typed = |&operand: &Value| {
+                    let constant = module.scalar_bits(operand).cloned().map(Step::Constant);
+                    let ty = module.shape(module.type_of(function, operand)).ok()?;
+                    Some((constant.unwrap_or(Step::Argument(operand)), ty))
+                };
+                let types = module.fields(instruction.ty).ok().filter(|types| !types.is_empty())?;
+                let arguments: Option<Vec<_>> = operands.iter().map(typed).collect();
+                arguments.and_then(|arguments| Self::of_call(name, arguments, &types)).or_else(folded)
+            }
         }
+    }
 
-        let types = module.fields(instruction.ty).ok().filter(|types| !types.is_empty())?;
-        let mut arguments = Vec::with_capacity(operands.len());
-        for &operand in operands {
-            let ty = module.shape(module.type_of(function, operand)).ok()?;
-            let step = module.scalar_bits(operand).map_or(Step::Argument(operand), |bits| Step::Constant(bits.clone()));
-            arguments.push(Argument { step: draft.push(step, ty.bits()), ty });
+    /// The name that an instruction would have a definition under, and the operands of that.
+    pub(super) fn name_and_operands<'a>(
+        module: &'a Module,
+        instruction: &'a Instruction,
+    ) -> Option<(&'a str, &'a [Value])> {
+        match instruction.op {
+            ir::Op::Binary(BinaryOp::FRem) if instruction.flags.contains(Flags::AFN) => {
+                Some(("frem.afn", &instruction.operands))
+            }
+            ir::Op::Call(_) => Some((module.intrinsic(instruction)?, instruction.arguments())),
+            _ => None,
         }
+    }
+
+    fn of_constants(module: &Module, function: &Function, instruction: &Instruction) -> Option<Self> {
+        let mut evaluator = Evaluator::new(module);
+        let operands = instruction.operands.iter().map(|operand| Some(evaluator.constant(operand.as_constant()?)));
+        let operands: Vec<Option<Known>> = operands.collect::<Option<_>>()?;
+        let result = evaluator.instruction(function, instruction, &operands)?;
+        module.fields(instruction.ty).ok()?;
+        Some(Self::of_bits(result.fields(module, instruction.ty)?))
+    }
+
+    fn of_bits(fields: impl IntoIterator<Item = Bits>) -> Self {
+        let mut draft = Draft::default();
+        let results = fields.into_iter().map(|bits| draft.constant(bits)).collect();
+        draft.finish(results)
+    }
+
+    /// The expansion of a call with these arguments, whose result has fields of these types.
+    pub(super) fn of_call(name: &str, arguments: Vec<(Step, Type)>, types: &[Type]) -> Option<Self> {
+        let mut draft = Draft::default();
+        let argument = |(step, ty): (Step, Type)| Argument { step: draft.push(step, ty.bits()), ty };
+        let arguments: Vec<Argument> = arguments.into_iter().map(argument).collect();
         draft.bfloat = types.iter().chain(arguments.iter().map(|it| &it.ty)).any(|ty| ty.has_bfloat());
 
         let results = repeated::expand(name, &arguments, &mut draft)
-            .or_else(|| draft.machine_intrinsic(name, &arguments, &types))
+            .or_else(|| draft.machine_intrinsic(name, &arguments, types))
             .map(|only| smallvec![only])
             .or_else(|| {
-                Definition::named(name).find_map(|it| draft.attempt(|draft| it.expand(&arguments, &types, draft)))
+                Definition::named(name).find_map(|it| draft.attempt(|draft| it.expand(&arguments, types, draft)))
             })?;
         let widths = results.iter().map(|&step| draft.width(step));
         widths.eq(types.iter().map(|ty| ty.bits())).then(|| draft.finish(results))

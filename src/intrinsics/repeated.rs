@@ -1,21 +1,28 @@
 //! The intrinsics that repeat one operation, as often as a type or a constant says.
 
 use super::expansion::{Argument, Draft};
-use crate::ops::{Bits, Op, Operation, Type};
+use crate::ops::{Bits, Domain, Op, Operation, Type};
 use crate::term::{Builder, StepId};
 
 pub(super) fn expand(name: &str, arguments: &[Argument], draft: &mut Draft) -> Option<StepId> {
-    match (name.strip_prefix("vector.reduce."), arguments) {
+    match (reduction(name), arguments) {
         (None, &[base, exponent]) if name == "powi" => power(base, draft.as_constant(exponent.step)?.clone(), draft),
-        (Some(name @ ("fadd" | "fmul")), &[start, vector]) => {
-            in_order(Op::named(name)?, Some(start.step), vector, draft)
-        }
-        (Some("fmin"), &[vector]) => in_order(Op::Minnum, None, vector, draft),
-        (Some("fmax"), &[vector]) => in_order(Op::Maxnum, None, vector, draft),
-        (Some("fminimum"), &[vector]) => in_order(Op::Minimum, None, vector, draft),
-        (Some("fmaximum"), &[vector]) => in_order(Op::Maximum, None, vector, draft),
-        (Some(name @ ("add" | "mul" | "and" | "or" | "xor" | "smin" | "smax" | "umin" | "umax")), &[vector]) => {
-            by_halves(Op::named(name)?, vector, draft)
+        (Some(op), &[start, vector]) => in_order(op, Some(start.step), vector, draft),
+        (Some(op), &[vector]) if op.domain() == Domain::Int => by_halves(op, vector, draft),
+        (Some(op), &[vector]) => in_order(op, None, vector, draft),
+        _ => None,
+    }
+}
+
+/// The operation that a `vector.reduce` intrinsic repeats.
+pub(super) fn reduction(name: &str) -> Option<Op> {
+    match name.strip_prefix("vector.reduce.")? {
+        "fmin" => Some(Op::Minnum),
+        "fmax" => Some(Op::Maxnum),
+        "fminimum" => Some(Op::Minimum),
+        "fmaximum" => Some(Op::Maximum),
+        name @ ("fadd" | "fmul" | "add" | "mul" | "and" | "or" | "xor" | "smin" | "smax" | "umin" | "umax") => {
+            Op::named(name)
         }
         _ => None,
     }

@@ -70,8 +70,14 @@ const PREDICATE: Pattern = Choice("oeq ogt oge olt ole one ord ueq ugt uge ult u
 type Form = (Pattern, &'static [Pattern]);
 
 /// Each prefix, and the names after it that have each form. A name may have several, older ones among them.
-const FORMS: &[(&str, &[(&str, Form)])] =
-    &[("", GENERIC), ("vector.reduce.", REDUCTIONS), ("experimental.constrained.", CONSTRAINED), ("amdgcn.", AMDGCN)];
+const FORMS: &[(&str, &[(&str, Form)])] = &[
+    ("", GENERIC),
+    ("vector.reduce.", REDUCTIONS),
+    ("experimental.constrained.", CONSTRAINED),
+    ("amdgcn.", AMDGCN),
+    ("x86.", X86),
+    ("", OTHER_TARGETS),
+];
 
 const GENERIC: &[(&str, Form)] = &[
     ("bitreverse bswap ctpop", (INTS, &[INTS])),
@@ -100,6 +106,8 @@ const GENERIC: &[(&str, Form)] = &[
     ("is.constant", (I1, &[ANY])),
     ("get.active.lane.mask", (BOOLS, &[INT, INT])),
     ("launder.invariant.group strip.invariant.group", (PTR, &[PTR])),
+    ("masked.load", (Lanes(&ANY), &[PTR, BOOLS, Lanes(&ANY)])),
+    ("masked.load", (Lanes(&ANY), &[PTR, IMM32, BOOLS, Lanes(&ANY)])),
     ("ptrmask", (Lanes(&PTR), &[Lanes(&PTR), INTS])),
     ("lifetime.start lifetime.end", (VOID, &[PTR])),
     ("lifetime.start lifetime.end", (VOID, &[I64, PTR])),
@@ -167,6 +175,26 @@ const AMDGCN: &[(&str, Form)] = &[
     ("wave.reduce.umin wave.reduce.umax", (ANY, &[ANY, IMM32])),
 ];
 
+const SINGLES: Pattern = Vector(4, &F32);
+const DOUBLES: Pattern = Vector(2, &Exactly(TypeId::DOUBLE));
+
+const X86: &[(&str, Form)] = &[
+    ("sse.cvtss2si sse.cvttss2si", (I32, &[SINGLES])),
+    ("sse.cvtss2si64 sse.cvttss2si64", (I64, &[SINGLES])),
+    ("sse2.cvtsd2si sse2.cvttsd2si", (I32, &[DOUBLES])),
+    ("sse2.cvtsd2si64 sse2.cvttsd2si64", (I64, &[DOUBLES])),
+    ("avx512.cvttss2si avx512.cvttss2usi avx512.vcvtss2si32 avx512.vcvtss2usi32", (I32, &[SINGLES, IMM32])),
+    ("avx512.cvttss2si64 avx512.cvttss2usi64 avx512.vcvtss2si64 avx512.vcvtss2usi64", (I64, &[SINGLES, IMM32])),
+    ("avx512.cvttsd2si avx512.cvttsd2usi avx512.vcvtsd2si32 avx512.vcvtsd2usi32", (I32, &[DOUBLES, IMM32])),
+    ("avx512.cvttsd2si64 avx512.cvttsd2usi64 avx512.vcvtsd2si64 avx512.vcvtsd2usi64", (I64, &[DOUBLES, IMM32])),
+];
+
+const OTHER_TARGETS: &[(&str, Form)] = &[
+    ("arm.mve.vctp8 arm.mve.vctp16 arm.mve.vctp32 arm.mve.vctp64", (BOOLS, &[I32])),
+    ("wasm.trunc.signed wasm.trunc.unsigned", (INTS, &[FLOATS])),
+    ("aarch64.sve.convert.from.svbool", (ANY, &[Scalar(Class::Any, 0)])),
+];
+
 /// How the names start of AMDGPU intrinsics that seem to end in a type suffix, but take none.
 const UNSUFFIXED_FAMILIES: &[&str] = &[
     "amdgcn.add.m",
@@ -217,6 +245,11 @@ fn is_type_suffix(word: &str) -> bool {
         || after_count("i") == Some("")
         || after_count("p").is_some()
         || ["v", "nxv", "a"].into_iter().filter_map(after_count).any(|element| !element.is_empty())
+}
+
+/// Whether the reader checks the calls of the intrinsic with this base name.
+pub fn has_known_signature(base: &str) -> bool {
+    BY_NAME.contains_key(base)
 }
 
 /// The signature is none that the intrinsic has.

@@ -45,14 +45,20 @@ pub struct Refinement {
 impl Module {
     /// The shape of a scalar or vector type. The error names what is not supported.
     pub fn shape(&self, ty: TypeId) -> Result<Type, String> {
-        let types = self.types();
-        let kind = types.float_kind(ty);
-        let fixed = types.shape(ty).is_none_or(|(_, scalable)| !scalable);
-        let known = kind.is_none_or(|kind| kind.width() <= 64);
-        let width = self.bit_width(types.scalar(ty)).filter(|&width| fixed && known && width <= Type::MAX_WIDTH);
-        let shape = width.and_then(|width| Type::checked(types.lanes(ty).into(), width.into()));
-        let shape = shape.ok_or_else(|| format!("a value of type `{}`", self.display_type(ty)))?;
-        Ok(shape.with_bfloat(kind == Some(FloatKind::BFloat)))
+        self.whole_shape(ty).ok_or_else(|| format!("a value of type `{}`", self.display_type(ty)))
+    }
+
+    fn whole_shape(&self, ty: TypeId) -> Option<Type> {
+        let fixed = self.types().shape(ty).is_none_or(|(_, scalable)| !scalable);
+        let lane = self.lane_shape(ty).filter(|lane| fixed && lane.width() <= Type::MAX_WIDTH)?;
+        Some(Type::checked(self.types().lanes(ty).into(), lane.width().into())?.with_bfloat(lane.has_bfloat()))
+    }
+
+    /// The shape of a scalar, or of one lane of a vector, however wide or long it is.
+    pub fn lane_shape(&self, ty: TypeId) -> Option<Type> {
+        let kind = self.types().float_kind(ty);
+        let width = self.bit_width(self.types().scalar(ty)).filter(|_| kind.is_none_or(|kind| kind.width() <= 64))?;
+        Some(Type::scalar(width).with_bfloat(kind == Some(FloatKind::BFloat)))
     }
 
     /// The shapes of the scalars and vectors that make up a value, in order; none for `void`.
@@ -97,21 +103,35 @@ impl Module {
 
     /// The core operation of an instruction, if it is one. Flags that make poison are left out.
     pub fn meaning(&self, function: &Function, instruction: &Instruction) -> Option<Meaning> {
+        self.meaning_at(function, instruction, |ty| self.whole_shape(ty))
+    }
+
+    /// The same for one lane, whatever the width and the number of lanes. A scalar input serves every lane.
+    pub fn lane_meaning(&self, function: &Function, instruction: &Instruction) -> Option<Meaning> {
+        self.meaning_at(function, instruction, |ty| self.lane_shape(ty))
+    }
+
+    fn meaning_at(
+        &self,
+        function: &Function,
+        instruction: &Instruction,
+        shape: impl Fn(TypeId) -> Option<Type>,
+    ) -> Option<Meaning> {
         let operands = if instruction.call().is_some() { instruction.arguments() } else { &instruction.operands };
-        let shape_of = |at: usize| self.shape(self.type_of(function, *operands.get(at)?)).ok();
-        let (result, first) = (self.shape(instruction.ty).ok()?, shape_of(0)?);
+        let shape_of = |value: Value| shape(self.type_of(function, value));
+        let (result, first) = (shape(instruction.ty)?, shape_of(*operands.first()?)?);
         let mut inputs: SmallVec<[Input; 3]> = operands.iter().copied().map(Input::Value).collect();
         let mut parameter = 0;
         let op = match &instruction.op {
             IrOp::FNeg => Op::Fneg,
             IrOp::Binary(BinaryOp::FRem) if instruction.flags.contains(Flags::AFN) => return None,
-            IrOp::Binary(op) => binary(*op),
+            IrOp::Binary(op) => op.operation(),
             IrOp::Cast(cast) => match conversion(*cast)? {
                 Op::Narrow if result.lanes() == 1 => Op::Slice,
                 op => op,
             },
             IrOp::ICmp(predicate) => {
-                let (op, swapped) = comparison(*predicate);
+                let (op, swapped) = predicate.operation();
                 inputs.rotate_left(swapped.into());
                 op
             }
@@ -156,7 +176,7 @@ impl Module {
         let bfloat = op != Op::Select && (first.has_bfloat() || result.has_bfloat());
         let operation = Operation { op, ty: ty.with_bfloat(bfloat), parameter };
         let width = |input: &Input| match input {
-            Input::Value(value) => self.bit_width(self.type_of(function, *value)).unwrap_or(0),
+            Input::Value(value) => shape_of(*value).map_or(0, Type::bits),
             Input::Constant(bits) => bits.width(),
         };
         let widths: SmallVec<[u32; 3]> = inputs.iter().map(width).collect();
@@ -170,26 +190,29 @@ pub fn is_global(address_space: u32) -> bool {
     matches!(address_space, 0 | 1 | 4)
 }
 
-fn binary(op: BinaryOp) -> Op {
-    match op {
-        BinaryOp::Add => Op::Add,
-        BinaryOp::Sub => Op::Sub,
-        BinaryOp::Mul => Op::Mul,
-        BinaryOp::UDiv => Op::Udiv,
-        BinaryOp::SDiv => Op::Sdiv,
-        BinaryOp::URem => Op::Urem,
-        BinaryOp::SRem => Op::Srem,
-        BinaryOp::Shl => Op::Shl,
-        BinaryOp::LShr => Op::Lshr,
-        BinaryOp::AShr => Op::Ashr,
-        BinaryOp::And => Op::And,
-        BinaryOp::Or => Op::Or,
-        BinaryOp::Xor => Op::Xor,
-        BinaryOp::FAdd => Op::Fadd,
-        BinaryOp::FSub => Op::Fsub,
-        BinaryOp::FMul => Op::Fmul,
-        BinaryOp::FDiv => Op::Fdiv,
-        BinaryOp::FRem => Op::Frem,
+impl BinaryOp {
+    /// The core operation.
+    pub fn operation(self) -> Op {
+        match self {
+            BinaryOp::Add => Op::Add,
+            BinaryOp::Sub => Op::Sub,
+            BinaryOp::Mul => Op::Mul,
+            BinaryOp::UDiv => Op::Udiv,
+            BinaryOp::SDiv => Op::Sdiv,
+            BinaryOp::URem => Op::Urem,
+            BinaryOp::SRem => Op::Srem,
+            BinaryOp::Shl => Op::Shl,
+            BinaryOp::LShr => Op::Lshr,
+            BinaryOp::AShr => Op::Ashr,
+            BinaryOp::And => Op::And,
+            BinaryOp::Or => Op::Or,
+            BinaryOp::Xor => Op::Xor,
+            BinaryOp::FAdd => Op::Fadd,
+            BinaryOp::FSub => Op::Fsub,
+            BinaryOp::FMul => Op::Fmul,
+            BinaryOp::FDiv => Op::Fdiv,
+            BinaryOp::FRem => Op::Frem,
+        }
     }
 }
 
@@ -210,19 +233,21 @@ fn conversion(cast: CastOp) -> Option<Op> {
     })
 }
 
-/// The operation, and whether its operands are swapped.
-fn comparison(predicate: IntPredicate) -> (Op, bool) {
-    match predicate {
-        IntPredicate::Eq => (Op::Eq, false),
-        IntPredicate::Ne => (Op::Ne, false),
-        IntPredicate::Ult => (Op::Ult, false),
-        IntPredicate::Ule => (Op::Ule, false),
-        IntPredicate::Slt => (Op::Slt, false),
-        IntPredicate::Sle => (Op::Sle, false),
-        IntPredicate::Ugt => (Op::Ult, true),
-        IntPredicate::Uge => (Op::Ule, true),
-        IntPredicate::Sgt => (Op::Slt, true),
-        IntPredicate::Sge => (Op::Sle, true),
+impl IntPredicate {
+    /// The core operation, and whether its operands are swapped.
+    pub fn operation(self) -> (Op, bool) {
+        match self {
+            IntPredicate::Eq => (Op::Eq, false),
+            IntPredicate::Ne => (Op::Ne, false),
+            IntPredicate::Ult => (Op::Ult, false),
+            IntPredicate::Ule => (Op::Ule, false),
+            IntPredicate::Slt => (Op::Slt, false),
+            IntPredicate::Sle => (Op::Sle, false),
+            IntPredicate::Ugt => (Op::Ult, true),
+            IntPredicate::Uge => (Op::Ule, true),
+            IntPredicate::Sgt => (Op::Slt, true),
+            IntPredicate::Sge => (Op::Sle, true),
+        }
     }
 }
 

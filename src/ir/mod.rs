@@ -29,6 +29,7 @@
 mod attribute;
 mod cfg;
 mod check;
+mod denormals;
 mod edit;
 mod function;
 mod global;
@@ -49,6 +50,7 @@ mod value;
 
 pub use attribute::{Attribute, Attributes, IntRange};
 pub use cfg::Cfg;
+pub use denormals::Denormals;
 pub use edit::Draft;
 pub(crate) use edit::{Editor, Outcome};
 pub use function::{Block, BlockId, CallingConvention, Function, Parameter};
@@ -57,6 +59,7 @@ pub use instruction::{
     Access, AtomicOrdering, BinaryOp, Call, CastOp, Flags, FloatPredicate, InstId, Instruction, IntPredicate, Op,
     RmwOp, Tail,
 };
+pub use intrinsic::has_known_signature;
 pub use layout::{DataLayout, Layout};
 pub use meaning::{Input, Meaning, Refinement, Site, is_global};
 pub use metadata::{Attachments, Metadata, MetadataId};

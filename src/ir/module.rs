@@ -22,6 +22,8 @@ pub struct Module {
     pub(super) source: Arc<Source>,
     pub(super) triple: Option<(Box<str>, Span)>,
     pub(super) data_layout: Arc<DataLayout>,
+    pub(super) states_data_layout: bool,
+    pub(super) use_list_orders: Table<Span>,
     pub(super) assembly: Table<Box<str>>,
     pub(super) types: Types,
     pub(super) layouts: Table<Option<Layout>>,
@@ -60,6 +62,8 @@ impl Module {
             source: Arc::new(Source::new("", "")),
             triple: None,
             data_layout: Arc::default(),
+            states_data_layout: false,
+            use_list_orders: Table::default(),
             assembly: Table::default(),
             types: Types::default(),
             layouts: Table::default(),
@@ -98,6 +102,16 @@ impl Module {
     /// The `target datalayout`. It is AMDGPU's if none is stated, and whatever is stated if the triple is `amdgcn`.
     pub fn data_layout(&self) -> &DataLayout {
         &self.data_layout
+    }
+
+    /// Whether [`Module::data_layout`] is the module's: it is stated, or no other target than AMDGPU is.
+    pub fn knows_data_layout(&self) -> bool {
+        self.states_data_layout || self.triple().is_none_or(|triple| triple.starts_with("amdgcn"))
+    }
+
+    /// The text of each `uselistorder` directive, in or outside a function.
+    pub fn use_list_orders(&self) -> &[Span] {
+        self.use_list_orders.shared()
     }
 
     /// The lines of `module asm`.

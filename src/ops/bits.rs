@@ -81,7 +81,8 @@ impl Bits {
         if width <= 128 {
             Self::new(width, low_u128(&value))
         } else {
-            Self { width, digits: Digits::Big(Box::new(value & big_mask(width))) }
+            let value = if value.bits() > width.into() { value & big_mask(width) } else { value };
+            Self { width, digits: Digits::Big(Box::new(value)) }
         }
     }
 
@@ -188,7 +189,10 @@ impl Bits {
     /// `high` above these bits.
     pub fn concat(&self, high: &Self) -> Self {
         let width = self.width + high.width;
-        high.zext(width).shl(self.width).or(&self.zext(width))
+        match width {
+            ..=128 => Self::new(width, high.low_u128().unbounded_shl(self.width) | self.low_u128()),
+            _ => Self { width, digits: Digits::Big(Box::new(high.to_big() << self.width | self.to_big())) },
+        }
     }
 
     /// These bits `count` times over.
@@ -264,6 +268,20 @@ impl Bits {
     /// The unsigned quotient, unless the divisor is zero.
     pub fn udiv(&self, divisor: &Self) -> Option<Self> {
         (!divisor.is_zero()).then(|| self.combine(divisor, |a, b| a / b, |a, b| a / b))
+    }
+
+    /// The bits in the opposite order.
+    pub fn reversed(&self) -> Self {
+        let words = (0..self.width.div_ceil(128)).rev().map(|at| self.slice(128 * at, 128).low_u128().reverse_bits());
+        Self::join(words.map(|word| Self::new(128, word))).slice(self.width.wrapping_neg() % 128, self.width)
+    }
+
+    /// The signed value in decimal.
+    pub fn decimal(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| match self.to_i128() {
+            Some(small) => write!(f, "{small}"),
+            None => write!(f, "{}{}", if self.is_negative() { "-" } else { "" }, self.abs().to_big()),
+        })
     }
 
     /// Shifts left; an amount of the width or more gives zero.

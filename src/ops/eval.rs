@@ -161,7 +161,7 @@ fn integer(op: Op, width: u32, operands: &[Bits]) -> Bits {
         Op::Ctpop => number(a.count_ones()),
         Op::Ctlz | Op::CtlzNonzero => number(a.leading_zeros()),
         Op::Cttz | Op::CttzNonzero => number(a.trailing_zeros()),
-        Op::Bitreverse => Bits::join(a.split(width).rev()),
+        Op::Bitreverse => a.reversed(),
         Op::Bswap => Bits::join(a.split(width / 8).rev()),
         Op::Add => a.add(b),
         Op::Sub => a.sub(b),

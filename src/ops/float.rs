@@ -26,12 +26,21 @@ macro_rules! in_format {
 impl Format {
     /// The value of a bit pattern. Every format fits an `f64` exactly.
     pub fn to_f64(self, bits: u64) -> f64 {
-        f64::from_bits(Self::F64.round(self.widen(bits)))
+        // Only a NaN's payload could differ among hosts.
+        match self {
+            Self::F64 if !self.is_nan(bits) => f64::from_bits(bits),
+            Self::F32 if !self.is_nan(bits) => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(Self::F64.round(self.widen(bits))),
+        }
     }
 
     /// The bit pattern nearest to `value`.
     pub fn from_f64(self, value: f64) -> u64 {
-        self.round(Self::F64.widen(value.to_bits()))
+        match self {
+            Self::F64 if !value.is_nan() => value.to_bits(),
+            Self::F32 if !value.is_nan() => (value as f32).to_bits().into(),
+            _ => self.round(Self::F64.widen(value.to_bits())),
+        }
     }
 
     fn widen(self, bits: u64) -> Quad {
@@ -102,8 +111,13 @@ pub(super) fn eval(operation: Operation, operands: &[Bits], env: &Env) -> Bits {
         _ if op.exactness() == Exactness::Approximate => {
             result(perturb(format, real(op, format.to_f64(input(0))), env.perturbation))
         }
-        _ => result(in_format!(format, F => arithmetic(op, |at| F::from_bits(input(at).into())).to_bits() as u64)),
+        _ => result(rounded(op, format, input, Round::NearestTiesToEven).value),
     }
+}
+
+/// The bits that arithmetic gives in a rounding mode, and the exceptions of the operations that IEEE 754 has round.
+pub(super) fn rounded(op: Op, format: Format, input: impl Fn(usize) -> u64, round: Round) -> StatusAnd<u64> {
+    in_format!(format, F => arithmetic(op, |at| F::from_bits(input(at).into()), round).map(|it| it.to_bits() as u64))
 }
 
 fn arithmetic_nan(format: Format, env: &Env) -> u64 {
@@ -111,20 +125,27 @@ fn arithmetic_nan(format: Format, env: &Env) -> u64 {
     sign | format.quiet_nan() | env.nan_bits & (format.min_normal() - 1)
 }
 
-fn arithmetic<F: Float>(op: Op, operand: impl Fn(usize) -> F) -> F {
+fn arithmetic<F: Float>(op: Op, operand: impl Fn(usize) -> F, round: Round) -> StatusAnd<F> {
+    let a = operand(0);
+    match op {
+        Op::Fadd => a.add_r(operand(1), round),
+        Op::Fsub => a.sub_r(operand(1), round),
+        Op::Fmul => a.mul_r(operand(1), round),
+        Op::Fdiv | Op::FdivLoose => a.div_r(operand(1), round),
+        Op::Fma | Op::Fmuladd => a.mul_add_r(operand(1), operand(2), round),
+        Op::Rint => a.round_to_integral(round),
+        _ => Status::OK.and(in_any_mode(op, operand)),
+    }
+}
+
+fn in_any_mode<F: Float>(op: Op, operand: impl Fn(usize) -> F) -> F {
     let a = operand(0);
     let integral = |round| a.round_to_integral(round).value;
     match op {
         Op::Canonicalize => a,
-        Op::Fadd => (a + operand(1)).value,
-        Op::Fsub => (a - operand(1)).value,
-        Op::Fmul => (a * operand(1)).value,
-        Op::Fdiv | Op::FdivLoose => (a / operand(1)).value,
-        Op::Fma | Op::Fmuladd => a.mul_add(operand(1), operand(2)).value,
         Op::Floor => integral(Round::TowardNegative),
         Op::Ceil => integral(Round::TowardPositive),
         Op::Ftrunc => integral(Round::TowardZero),
-        Op::Rint => integral(Round::NearestTiesToEven),
         Op::Round => integral(Round::NearestTiesToAway),
         Op::Fract => {
             let (fraction, one) = ((a - integral(Round::TowardNegative)).value, F::from_u128(1).value);
@@ -153,7 +174,8 @@ pub(super) fn real(op: Op, x: f64) -> f64 {
         Op::Exp2 | Op::HwExp2 => libm::exp2(x),
         Op::Log2 | Op::HwLog2 => libm::log2(x),
         Op::Exp => libm::exp(x),
-        Op::Exp10 => libm::exp10(x),
+        // `libm::exp10` can be off by two ulps.
+        Op::Exp10 => libm::pow(10.0, x),
         Op::Log => libm::log(x),
         Op::Log10 => libm::log10(x),
         Op::Sin => libm::sin(x),

@@ -48,6 +48,14 @@ impl Operation {
         }
     }
 
+    /// Whether LLVM gives one lane no value for these operands: it is unconstrained, or shifted by its width or more.
+    pub fn is_undefined(self, operands: &[Bits]) -> bool {
+        match self.op {
+            Op::Shl | Op::Lshr | Op::Ashr => operands[1].to_u128().is_none_or(|by| by >= self.ty.width().into()),
+            _ => self.is_unconstrained(operands),
+        }
+    }
+
     /// Whether `result` is right for these operands. Where arithmetic makes a NaN, every quiet NaN is.
     pub fn allows(self, operands: &[Bits], result: &Bits, env: &Env) -> bool {
         if self.op.is_structural() {

@@ -9,6 +9,7 @@ mod float;
 mod format;
 mod loose;
 mod op;
+mod rounding;
 mod ty;
 
 pub use bits::Bits;
@@ -16,4 +17,5 @@ pub use eval::{Env, FloatMode, Operation};
 pub use format::{FloatClasses, Format};
 pub use loose::Latitude;
 pub use op::{Domain, Exactness, Op, Role};
+pub use rounding::{Rounded, Rounding};
 pub use ty::Type;

@@ -15,7 +15,7 @@ use crate::term::{Helpers, Kind, Sexp};
 static BUILT_IN: LazyLock<RuleSet> = LazyLock::new(|| {
     let files = embed!("rewrites":
         "fold/structure.rules" "fold/bitwise.rules" "fold/arithmetic.rules" "fold/compare.rules" "fold/select.rules"
-        "fold/float.rules"
+        "fold/float.rules" "fold/identities.rules"
         "legalize/lanes.rules" "legalize/widen.rules" "legalize/limbs.rules" "legalize/registers.rules"
         "legalize/bfloat.rules"
         "lower/bits.rules" "lower/saturate.rules" "lower/divide-by-constant.rules" "lower/divide.rules"
@@ -170,6 +170,13 @@ impl RuleSet {
             true => Ok(()),
             false => Err(self.unknown(name)),
         }
+    }
+
+    /// The rules of this [group](Rule::group) and of the groups below it.
+    pub fn only(&self, group: &str) -> Self {
+        let mut set = self.clone();
+        set.remove_where(|origin| !is_in_group(origin.source(), group));
+        set
     }
 
     fn unknown(&self, name: &str) -> RuleSetError {

@@ -13,6 +13,7 @@ use super::node::{Head, Node};
 use super::trace::{CauseId, Trace};
 use super::{Flow, Leaf, LeafId, Miss, Point, Settings, Statistics, Stop};
 use crate::facts::Facts;
+use crate::intrinsics::fold_machine;
 use crate::ops::{Bits, Domain, Exactness, FloatClasses, FloatMode, Op, Operation, Type};
 use crate::rules::{self, CONSTANT, Effect, OpSet, Rule, Stage, Subject};
 use crate::term::{Bindings, Builder, InstId};
@@ -186,6 +187,14 @@ impl<'r> Saturator<'r> {
         let values: SmallVec<[Bits; Op::MAX_OPERANDS]> =
             operands.iter().map(|&operand| self.as_constant(operand).cloned()).collect::<Option<_>>()?;
         Some(self.constant(operation.eval(&values, &self.graph.analysis.mode.into())))
+    }
+
+    fn fold_instruction(&self, id: InstId, result: u8, operands: &[Id]) -> Option<Bits> {
+        let values: Vec<Bits> = operands.iter().map(|&it| self.as_constant(it).cloned()).collect::<Option<_>>()?;
+        let env = self.graph.analysis.mode.into();
+        fold_machine(id, result, &values, |operation, operands| {
+            (operation.op.exactness() != Exactness::Approximate).then(|| operation.eval(operands, &env))
+        })
     }
 
     pub(super) fn insert(&mut self, node: Node, class: Class) -> Id {
@@ -384,6 +393,12 @@ impl Builder for Saturator<'_> {
     }
 
     fn instruction(&mut self, id: InstId, result: u8, width: u32, operands: &[Id]) -> Option<Id> {
+        // A rule may want the instruction itself, so only a call in the input is folded.
+        if self.nesting == 0
+            && let Some(bits) = self.fold_instruction(id, result, operands)
+        {
+            return Some(self.constant(bits.zext(width)));
+        }
         let node = self.machine_node(id, result, width, operands)?;
         Some(self.add_machine_node(node))
     }

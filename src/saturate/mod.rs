@@ -8,6 +8,7 @@ mod account;
 mod analysis;
 mod divergence;
 mod driver;
+mod equalities;
 mod flow;
 mod forks;
 mod inspect;
@@ -27,6 +28,7 @@ mod witness;
 
 pub use account::{Account, Candidate, Decision};
 use driver::Saturator;
+pub(crate) use equalities::Equalities;
 pub use flow::{Flow, FlowBlock, Point};
 pub use inspect::NodeView;
 pub use lift::Lifted;

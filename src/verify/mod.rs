@@ -35,12 +35,14 @@ mod interpreter;
 mod launches;
 mod memory;
 mod reach;
+mod refinement;
 mod subject;
 mod value;
 mod verdict;
 mod verifier;
 
 pub use emulator::Assembly;
+pub use refinement::{Refined, refines};
 pub use value::TypedBits;
 pub use verdict::{Emulated, Launch, RunError, Verdict};
 pub use verifier::Verifier;

@@ -70,15 +70,20 @@ impl<'s> Parser<'s> {
         while self.token != Token::CloseBrace && self.word() != "uselistorder" {
             self.block(function)?;
         }
-        while self.eat_word("uselistorder") {
+        while self.word() == "uselistorder" {
+            let start = self.span;
+            self.advance();
             if self.word() == "label" {
                 self.label()?;
             } else {
                 self.operand()?;
             }
-            self.use_order()?;
+            self.use_order(start)?;
         }
         self.expect(Token::CloseBrace)?;
+        // In a module of many small functions, spare capacity would be most of the memory.
+        function.blocks.shrink_to_fit();
+        function.instructions.shrink_to_fit();
         function.metadata_uses = take(&mut self.body.metadata_uses);
         self.resolve_locals(function)
     }

@@ -33,8 +33,10 @@ pub(super) fn float(text: &str, kind: FloatKind) -> Option<Bits> {
 }
 
 fn from_double(double: u64, kind: FloatKind) -> Option<Bits> {
+    let single = f64::from_bits(double) as f32;
     let bits = match kind {
         FloatKind::Double => double.into(),
+        FloatKind::Float if f64::from(single) == f64::from_bits(double) => single.to_bits().into(),
         FloatKind::Float => narrow::<Single>(double)?,
         FloatKind::Half => narrow::<Half>(double)?,
         FloatKind::BFloat => narrow::<BFloat>(double)?,

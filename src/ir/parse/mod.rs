@@ -126,6 +126,7 @@ impl<'s> Parser<'s> {
     }
 
     fn top_level_entity(&mut self) -> Result<()> {
+        let start = self.span;
         match (self.token, self.word()) {
             (_, "define" | "declare") => self.function(),
             (_, "attributes") => self.attribute_group(),
@@ -142,12 +143,12 @@ impl<'s> Parser<'s> {
             (_, "uselistorder") => {
                 self.advance();
                 self.typed_constant()?;
-                self.use_order()
+                self.use_order(start)
             }
             (_, "uselistorder_bb") => {
                 self.advance();
                 self.function_and_block()?;
-                self.use_order()
+                self.use_order(start)
             }
             (Token::Global, _) => self.variable_or_alias(),
             (Token::Local, _) => self.type_definition(),
@@ -172,6 +173,7 @@ impl<'s> Parser<'s> {
         } else if !text.is_empty() {
             let malformed = |part: &str| span.fault(format!("malformed data layout at `{}`", part.escape_debug()));
             self.module.data_layout = Arc::new(DataLayout::parse(&text).map_err(malformed)?);
+            self.module.states_data_layout = true;
         }
         Ok(())
     }
@@ -189,10 +191,12 @@ impl<'s> Parser<'s> {
     }
 
     /// Reads and drops the permutation that ends a `uselistorder`.
-    fn use_order(&mut self) -> Result<()> {
+    fn use_order(&mut self, start: Span) -> Result<()> {
         self.expect(Token::Comma)?;
         self.expect(Token::OpenBrace)?;
-        self.list(Token::CloseBrace, Self::number::<u32>).map(drop)
+        self.list(Token::CloseBrace, Self::number::<u32>)?;
+        self.module.use_list_orders.push(self.since(start));
+        Ok(())
     }
 
     /// Reads and drops an entry of a ThinLTO summary.

@@ -158,6 +158,13 @@ impl Datum {
         found.or(&self.arbitrary()) == self.greatest()
     }
 
+    /// Whether it may be all that `other` may be, poison included.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.admits(&other.least())
+            && self.admits(&other.greatest())
+            && other.poison_mask().and(&self.poison_mask().not()).is_zero()
+    }
+
     /// The least unsigned value that it may have.
     pub fn least(&self) -> Bits {
         self.bits.and(&self.arbitrary().not())
