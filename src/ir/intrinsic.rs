@@ -164,6 +164,7 @@ const AMDGCN: &[(&str, Form)] = &[
     ("s.sleep s.waitcnt", (VOID, &[IMM32])),
     ("s.sendmsg", (VOID, &[IMM32, I32])),
     ("ballot", (INT, &[I1])),
+    ("inverse.ballot", (I1, &[INT])),
     ("icmp", (INT, &[OTHER_INTS, OTHER_INTS, IMM32])),
     ("fcmp", (INT, &[FLOATS, FLOATS, IMM32])),
     ("readfirstlane", (ANY, &[ANY])),
@@ -172,7 +173,11 @@ const AMDGCN: &[(&str, Form)] = &[
     ("ds.swizzle", (I32, &[I32, IMM32])),
     ("mov.dpp", (INTS, &[INTS, IMM32, IMM32, IMM32, IMM1])),
     ("update.dpp", (ANY, &[ANY, ANY, IMM32, IMM32, IMM32, IMM1])),
-    ("wave.reduce.umin wave.reduce.umax", (ANY, &[ANY, IMM32])),
+    ("wave.reduce.umin wave.reduce.umax wave.reduce.min wave.reduce.max", (ANY, &[ANY, IMM32])),
+    ("wave.reduce.add wave.reduce.sub wave.reduce.and wave.reduce.or wave.reduce.xor", (ANY, &[ANY, IMM32])),
+    ("wave.reduce.fadd wave.reduce.fsub wave.reduce.fmin wave.reduce.fmax", (ANY, &[ANY, IMM32])),
+    ("set.inactive", (ANY, &[ANY, ANY])),
+    ("strict.wwm wwm", (ANY, &[ANY])),
 ];
 
 const SINGLES: Pattern = Vector(4, &F32);

@@ -49,6 +49,7 @@ pub struct Processor {
     /// How many different SGPRs and literals a vector instruction can read.
     pub constant_bus: usize,
     pub(super) has_sdwa: bool,
+    pub(super) has_dpp: bool,
     cycles: [u32; COST_CLASSES.len()],
     vector_memory_latency: u32,
     other_memory_latency: u32,
@@ -102,12 +103,14 @@ impl Processor {
             let Some((_, [count])) = row else { return Err(form.span.fault(format!("`:cycles` lacks `({class} N)`"))) };
             *cycles = count.expect_u32()?;
         }
+        let has = |name| options.values(":features").iter().any(|feature| feature.atom() == Some(name));
         Ok(Self {
             name: name.expect_atom("a name")?.to_owned(),
             features: Features::read(options.values(":features"), features)?,
             lanes: options.required(":lanes", form)?.expect_u32()?,
             constant_bus: options.required(":constant-bus", form)?.expect_u32()? as usize,
-            has_sdwa: options.values(":features").iter().any(|feature| feature.atom() == Some("sdwa")),
+            has_sdwa: has("sdwa"),
+            has_dpp: has("dpp"),
             cycles,
             vector_memory_latency: options.required(":vector-memory-latency", form)?.expect_u32()?,
             other_memory_latency: options.required(":other-memory-latency", form)?.expect_u32()?,

@@ -11,6 +11,7 @@ use super::emulator::{Conditions, Halt, Observed, RECIPE_SCALES};
 use super::explanation::{Explainer, Found};
 use super::inputs::Sampler;
 use super::interpreter::{Datum, Freedom, Interpreter, Outcome, Scene, Stop, quote};
+use super::launches::Coverage;
 use super::subject::{Entry, Subject};
 use crate::ir::Op;
 use crate::ops::Bits;
@@ -65,13 +66,13 @@ impl<'a> Comparison<'a> {
     }
 
     pub fn run(mut self, waves: u32, seed: u64) -> Verdict {
-        let mut rng = Rng::with_seed(seed);
+        let (mut rng, mut coverage) = (Rng::with_seed(seed), Coverage::default());
         let may_perturb = self.subject.code.separates_recipes() && !self.spells_out_a_recipe();
         for (wave, perturbation) in (0..waves).zip(PERTURBATIONS.into_iter().cycle()) {
             self.perturbation = if may_perturb { perturbation } else { 0 };
             let compared = match self.subject.entry {
                 Entry::Call(_) => self.call(wave, &mut rng.fork()),
-                Entry::Launch(_) => self.launch(wave, &mut rng.fork()),
+                Entry::Launch(_) => self.launch(wave, &mut coverage, &mut rng.fork()),
             };
             if let Err(verdict) = compared {
                 return verdict;

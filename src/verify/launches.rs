@@ -1,14 +1,18 @@
 //! The inputs of a kernel: launches.
 
 use fastrand::Rng;
+use hashbrown::HashSet;
 
 use super::Verdict;
 use super::arguments::Arguments;
 use super::buffers::Buffers;
 use super::comparison::{Comparison, Party, is_telling};
-use super::dispatch::Item;
-use super::inputs::Temper;
-use super::interpreter::{Scene, Stop};
+use super::dispatch::{Dispatch, Item, WorkItem};
+use super::inputs::{Temper, pick};
+use super::interpreter::{Edge, Outcome, Scene, Stop};
+use super::memory::Block;
+use super::value::Scalar;
+use crate::ops::Bits;
 
 /// The work-items of a work-group and the work-groups of each launch, in turn. The small ones come first, since they
 /// are quick to explain; most have a wave that is partly filled.
@@ -39,56 +43,109 @@ const TEMPERS: [(Temper, Temper); 5] = [
     (Temper::Tame, Temper::Wild),
     (Temper::Tame, Temper::Tame),
 ];
-/// How often inputs are drawn for one launch, until the IR stores something that it determines.
-const ATTEMPTS: u32 = 30;
+/// How often inputs are drawn for one launch.
+const ATTEMPTS: u32 = 40;
+/// Of so many that store something, the best is taken if none takes a new edge.
+const CANDIDATES: u32 = 6;
 /// After this many runs that are too long, a launch is given up.
 const PATIENCE: u32 = 4;
 
-impl Comparison<'_> {
+/// What the launches so far have come to.
+#[derive(Default)]
+pub(super) struct Coverage {
+    edges: HashSet<Edge>,
+    /// The arguments of those that took a new edge. Most inputs leave a kernel at its first test of bounds.
+    fruitful: Vec<Vec<Bits>>,
+}
+
+/// The inputs of one launch.
+struct Inputs<'a> {
+    dispatch: Dispatch,
+    buffers: Buffers<'a>,
+    blocks: Vec<Block>,
+    /// What the host passes, and what the parameters are in each work-item.
+    passed: Item,
+    items: Vec<Item>,
+}
+
+impl Inputs<'_> {
+    fn scene(&self) -> Scene<'_> {
+        Scene { dispatch: &self.dispatch, memory: &self.buffers, blocks: &self.blocks }
+    }
+}
+
+impl<'a> Comparison<'a> {
     /// Compares one launch. The error is a verdict that more launches would not change.
-    pub fn launch(&mut self, number: u32, rng: &mut Rng) -> Result<(), Verdict> {
-        let (subject, sampler) = (self.subject, self.sampler);
+    pub fn launch(&mut self, number: u32, coverage: &mut Coverage, rng: &mut Rng) -> Result<(), Verdict> {
         let ((mut size, mut groups), mut overlong) = (SIZES[number as usize % SIZES.len()], 0);
+        let (mut best, mut candidates) = (None::<(Inputs, Outcome)>, 0);
         for attempt in 0..ATTEMPTS {
-            let (temper, memory_temper) = TEMPERS[(number % 4 + attempt) as usize % TEMPERS.len()];
-            let mut dispatch = subject.grids.draw(size, groups, rng);
-            let buffers = Buffers::for_launch(sampler, memory_temper, subject.furnish(&mut dispatch), rng.u64(..));
-            let mut drawer = Arguments::new(subject, sampler, buffers);
-            let passed = [Item {
-                at: dispatch.work_items().next().expect("a group is not empty"),
-                arguments: drawer.draw(temper, rng),
-            }];
-            let (blocks, arguments) = subject.stage(&dispatch, &passed[0].arguments, &drawer.buffers);
-            let items: Vec<Item> = dispatch.work_items().map(|at| Item { at, arguments: arguments.clone() }).collect();
-            let scene = Scene { dispatch: &dispatch, memory: &drawer.buffers, blocks: &blocks };
-            let stop = match self.interpret(&items, scene)? {
-                Ok(expected) if expected.written.is_empty() && self.may_store && attempt + 1 < ATTEMPTS => {
-                    // That a launch stores nothing is worth comparing too, but not in place of one that does.
-                    if attempt == 0 {
-                        self.compare(&mut [Party { items, expected }], &passed, scene, &mut rng.fork())?;
+            let tempers = TEMPERS[(number % 4 + attempt) as usize % TEMPERS.len()];
+            let inputs = self.draw_launch(self.subject.grids.draw(size, groups, rng), tempers, coverage, rng);
+            match self.interpret(&inputs.items, inputs.scene())? {
+                Ok(outcome) if is_telling(&outcome) => {
+                    let merit = |it: &Outcome| (!it.edges.is_subset(&coverage.edges), it.edges.len(), it.written.len());
+                    // That a launch stores nothing is worth comparing, but not in place of one that does.
+                    let works = !outcome.written.is_empty() || !self.may_store;
+                    let is_enough = works && (merit(&outcome).0 || outcome.edges.is_empty());
+                    candidates += u32::from(works);
+                    if best.as_ref().is_none_or(|(_, best)| merit(best) < merit(&outcome)) {
+                        best = Some((inputs, outcome));
                     }
-                    continue;
+                    if is_enough || candidates == CANDIDATES {
+                        break;
+                    }
                 }
-                Ok(expected) if is_telling(&expected) => {
-                    return self.compare(&mut [Party { items, expected }], &passed, scene, rng);
+                Err(Stop::Trap(freedom)) if attempt % 8 == 0 && inputs.items.len() == 1 => {
+                    self.expect_trap(&inputs.passed, freedom, inputs.scene(), &mut rng.fork())?;
                 }
-                Ok(_) => continue,
-                Err(stop) => stop,
-            };
-            overlong += u32::from(matches!(stop, Stop::TooLong));
-            match stop {
-                _ if overlong == PATIENCE => break,
-                Stop::Trap(freedom) if attempt % 8 == 0 && items.len() == 1 => {
-                    self.expect_trap(&passed[0], freedom, scene, &mut rng.fork())?;
-                }
-                Stop::Race if groups > 1 => groups = 1,
+                Err(Stop::Race) if groups > 1 => groups = 1,
                 // Races and undefined behaviour may come of the arguments or of the grid, so both are changed in turn.
-                Stop::Race if attempt % 2 == 1 => size = size.div_ceil(4),
-                Stop::Undefined | Stop::Trap(_) if attempt % 5 == 4 => (size, groups) = (size.div_ceil(4), 1),
-                Stop::TooLong if overlong > 1 => (size, groups) = (size.div_ceil(4), 1),
-                _ => {}
+                Err(Stop::Race) if attempt % 3 == 2 => size = size.div_ceil(4),
+                Err(Stop::Undefined | Stop::Trap(_)) if attempt % 5 == 4 && best.is_none() => {
+                    (size, groups) = (size.div_ceil(4), 1);
+                }
+                Err(Stop::TooLong) => {
+                    overlong += 1;
+                    match overlong {
+                        PATIENCE => break,
+                        2.. => (size, groups) = (size.div_ceil(4), 1),
+                        _ => {}
+                    }
+                }
+                Ok(_) | Err(_) => {}
             }
         }
-        Ok(())
+        let Some((mut inputs, expected)) = best else { return Ok(()) };
+        if !expected.edges.is_subset(&coverage.edges) {
+            coverage.edges.extend(&expected.edges);
+            coverage.fruitful.push(inputs.passed.arguments.clone());
+        }
+        let party = Party { items: std::mem::take(&mut inputs.items), expected };
+        self.compare(&mut [party], std::slice::from_ref(&inputs.passed), inputs.scene(), rng)
+    }
+
+    fn draw_launch(
+        &self,
+        mut dispatch: Dispatch,
+        tempers: (Temper, Temper),
+        coverage: &Coverage,
+        rng: &mut Rng,
+    ) -> Inputs<'a> {
+        let (subject, sampler) = (self.subject, self.sampler);
+        let buffers = Buffers::for_launch(sampler, tempers.1, subject.furnish(&mut dispatch), rng.u64(..));
+        let mut drawer = Arguments::new(subject, sampler, buffers);
+        let mut arguments = drawer.draw(tempers.0, rng);
+        if let Some(earlier) = pick(&coverage.fruitful, rng).filter(|_| !coverage.edges.is_empty() && rng.bool()) {
+            for ((argument, earlier), shape) in arguments.iter_mut().zip(earlier).zip(&subject.parameters) {
+                if !shape.scalars().any(|scalar| matches!(scalar, Scalar::Pointer(_))) && rng.u32(..4) > 0 {
+                    argument.clone_from(earlier);
+                }
+            }
+        }
+        let (blocks, parameters) = subject.stage(&dispatch, &arguments, &drawer.buffers);
+        let items = dispatch.work_items().map(|at| Item { at, arguments: parameters.clone() }).collect();
+        let passed = Item { at: WorkItem { group: 0, flat: 0 }, arguments };
+        Inputs { dispatch, buffers: drawer.buffers, blocks, passed, items }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use super::dispatch::WorkItem;
-use crate::target::{Family, Space};
+use crate::target::{Family, Space, space};
 
 /// The assembly's data.
 pub(super) const DATA: Range<u64> = 0x10 << 32..0x20 << 32;
@@ -29,11 +29,11 @@ pub(super) const CALLERS_FRAME: Range<u64> = 0x100..0x4000;
 /// The kind of access that an address space of the IR takes, if it is one that is known.
 pub(super) fn space_of(address_space: u32) -> Option<Space> {
     match address_space {
-        0 => Some(Space::Flat),
-        1 => Some(Space::Global),
-        3 => Some(Space::Local),
-        4 => Some(Space::Scalar),
-        5 => Some(Space::Stack),
+        space::FLAT => Some(Space::Flat),
+        space::GLOBAL => Some(Space::Global),
+        space::LOCAL => Some(Space::Local),
+        space::CONSTANT => Some(Space::Scalar),
+        space::PRIVATE => Some(Space::Stack),
         _ => None,
     }
 }

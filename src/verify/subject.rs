@@ -13,8 +13,8 @@ use super::reach::Reach;
 use super::value::Shape;
 use crate::ir::{CallingConvention, Function, Module, Parameter, Type};
 use crate::ops::{Bits, FloatMode};
-use crate::target::Processor;
 use crate::target::abi::{self, Interface};
+use crate::target::{Processor, space};
 
 /// The most bytes of a `byref` argument of a kernel.
 const MAX_BY_REFERENCE: u64 = 1 << 16;
@@ -80,7 +80,8 @@ impl<'a> Subject<'a> {
     pub fn furnish(&self, dispatch: &mut Dispatch) -> Range<u64> {
         let Entry::Launch(kernel) = &self.entry else { return 0..LOCAL_BYTES };
         let fixed = kernel.fixed_local_bytes().min(LOCAL_BYTES);
-        let takes_local = self.function.parameters.iter().any(|it| self.module.types().address_space(it.ty) == Some(3));
+        let takes_local =
+            self.function.parameters.iter().any(|it| self.module.types().address_space(it.ty) == Some(space::LOCAL));
         dispatch.argument_bytes = self.argument_places().last().map_or(0, |place| place.end);
         dispatch.unsized_local_bytes = if self.has_unsized_local { UNSIZED_LOCAL_BYTES } else { 0 };
         dispatch.dynamic_local_bytes =
@@ -111,7 +112,7 @@ impl<'a> Subject<'a> {
                     bytes: (0..size).map(|at| memory.byte(start.plus(at))).collect(),
                     kinds: &["by_value"],
                 },
-                (None, Type::Pointer(3)) => {
+                (None, Type::Pointer(space::LOCAL)) => {
                     KernelArgument { bytes: shape.image(bits), kinds: &["dynamic_shared_pointer"] }
                 }
                 (None, Type::Pointer(_)) => KernelArgument {

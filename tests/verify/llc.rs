@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use wavesat::target::{Dpp, DppControl};
+
 use super::*;
 
 const TRIPLE: &str = "amdgcn-amd-amdhsa";
@@ -40,4 +42,58 @@ fn the_code_of_both_selectors_agrees() {
 #[ignore = "needs LLVM 22"]
 fn written_code_agrees_as_the_assembler_reads_it() {
     assert_all_agree(CORRECT_IR, &output_of("llvm-mc-22", &["-triple", TRIPLE], CORRECT_CODE));
+}
+
+fn compiled(ir: &str, options: &[&str]) -> String {
+    output_of("llc-22", &[&["-mtriple", TRIPLE, "-global-isel-abort=0"], options].concat(), ir)
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn kernels_calls_and_lanes_agree_however_they_are_compiled() {
+    let long_branches = ["-O3", "-amdgpu-s-branch-bits=4"];
+    assert!(compiled(PROGRAMS_IR, &long_branches).contains(".Lpost_getpc"));
+    for options in [&["-O3"][..], &["-O0"], &["-O3", "-global-isel"], &long_branches] {
+        for ir in [PROGRAMS_IR, include_str!("fixtures/lanes.ll"), &lanes::every_dpp_control()] {
+            assert_all_agree(ir, &compiled(ir, options));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn atomics_agree_under_each_strategy() {
+    let ir = atomics::every_operation();
+    for strategy in ["None", "Iterative", "DPP"] {
+        let code = compiled(&ir, &["-O3", &format!("-amdgpu-atomic-optimizer-strategy={strategy}")]);
+        assert_eq!(code.contains("row_bcast"), strategy == "DPP");
+        let (module, assembly) = (module(&ir), assembly(&code));
+        for (function, verdict) in verifier().verify_all(&module, &assembly) {
+            assert_agrees(&verdict, function.name());
+            if function.name().starts_with("add.") {
+                assert_eq!(matches!(verdict, Verdict::Agree { atomic_lanes: 1, .. }), strategy != "None", "{verdict}");
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn reductions_agree() {
+    let ir = lanes::every_reduction();
+    assert_all_agree(&ir, &compiled(&ir, &["-O3"]));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_assembler_takes_every_dpp_control_as_it_is_displayed() {
+    let with = |control| Dpp { control, row_mask: 5, bank_mask: 15, bound_ctrl: true };
+    let lines: Vec<String> =
+        DppControl::all().map(|control| format!("v_mov_b32_dpp v0, v1 {}", with(control))).collect();
+    let listing = output_of("llvm-mc-22", &["-triple", TRIPLE, "-show-encoding"], &lines.join("\n"));
+    let codes = listing.lines().filter_map(|line| line.split_once("encoding: [")).map(|(_, bytes)| {
+        let byte = |at| u32::from_str_radix(&bytes.split(',').nth(at).unwrap()[2..4], 16).unwrap();
+        DppControl::from_code(byte(5) | (byte(6) & 1) << 8).unwrap()
+    });
+    assert!(codes.eq(DppControl::all()));
 }

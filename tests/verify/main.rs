@@ -1,11 +1,15 @@
 //! Tests of the verifier, through its public interface.
 
 mod approximations;
+mod atomics;
 mod damage;
 mod freedom;
 mod intrinsics;
+mod lanes;
 mod llc;
 mod machine;
+mod memory;
+mod programs;
 mod reading;
 mod run;
 
@@ -16,6 +20,8 @@ use wavesat::verify::{Assembly, Verdict, Verifier};
 
 const CORRECT_IR: &str = include_str!("fixtures/correct.ll");
 const CORRECT_CODE: &str = include_str!("fixtures/correct.s");
+const PROGRAMS_IR: &str = include_str!("fixtures/programs.ll");
+const PROGRAMS_CODE: &str = include_str!("fixtures/programs.s");
 
 fn verifier() -> Verifier {
     Verifier::new(Processor::named("gfx900").unwrap())

@@ -44,7 +44,13 @@ fn what_is_not_understood_is_not_judged() {
         ("v_unknown v0", "`v_unknown v0` (test.s:3) is not an instruction"),
         (".long 0xbf800000", "is not an instruction"),
         ("mask_and s[0:1], vcc, vcc", "is not an instruction"),
-        ("v_mov_b32 v1, v0 row_shr:1", "`row_shr`"),
+        ("v_mov_b32 v1, v0 row_xmask:1", "`row_xmask`"),
+        ("v_mov_b32_dpp v1, v0", "no DPP control"),
+        ("v_add_u32_dpp v1, v0, s4 row_shr:1", "no DPP form"),
+        ("ds_read_b32 v1, v0 gds", "too many"),
+        ("buffer_load_dwordx2 v[1:2], off, s[0:3], s32", "is not an instruction"),
+        ("s_add_u32 s4, s4, nowhere@rel32@lo+4", "the symbol `nowhere`"),
+        ("s_mov_b32 s4, loop\n.set loop, loop+1", "nests too deeply"),
         ("v_mov_b32 v1", "too few"),
         ("v_mov_b32 v1, v0, v0", "too many"),
         ("v_mov_b32 v256, v0", "cannot be read"),
@@ -85,6 +91,7 @@ fn numbers_are_read_by_the_type_of_their_operand() {
         ("s_mov_b64 s[4:5], 0xffffff00\nv_lshlrev_b64 v[0:1], 0, s[4:5]", 0xffff_ff00),
         ("s_movk_i32 s4, 0xff00\nv_mov_b32 v0, s4", 0xffff_ff00),
         ("v_mov_b32_sdwa v0, -2 dst_sel:BYTE_1 dst_unused:UNUSED_SEXT", 0xffff_fe00),
+        ("v_mov_b32 v0, (1+2&6)*max(2, k)\n.set k, 1<<3", 24),
         ("v_add_f32 v0, 4.0, v1 clamp", 0x3f80_0000),
         ("v_add_f32 v0, 1.0, v1 mul:2", 0x3f80_0000),
     ] {
@@ -97,9 +104,9 @@ fn numbers_are_read_by_the_type_of_their_operand() {
 /// A line with any mnemonic, and operands and options that are each well formed or nearly so.
 fn instruction() -> impl Strategy<Value = String> {
     let mnemonics: Vec<&str> = wavesat::target::Isa::get().instructions().iter().map(|it| &*it.name).collect();
-    let register = r"v[01]|v255|s4|v\[0:[0-3]\]|s\[4:5\]|vcc|exec(_hi)?";
+    let register = r"v[01]|v255|s4|v\[0:[0-3]\]|s\[4:5\]|s\[0:[37]\]|vcc|exec(_hi)?|m0|src_shared_base";
     let operand = format!(r"({register}|{register}|off|f|-?[01](\.5)?|0xffff|-\|v0\||sext\(v0\)|-v\[0:1\])");
-    let option = r"clamp|op_sel(_hi)?:\[[01],1,1,1\]|(dst|src0|src1)_sel:(BYTE_3|WORD_1)|offset:-?8|vmcnt\(1\)";
+    let option = r"clamp|op_sel(_hi)?:\[[01],1,1,1\]|(dst|src0|src1)_sel:(BYTE_3|WORD_1)|offset:-?8|vmcnt\(1\)|glc|offen|row_shr:1|gpr_idx\(DST\)";
     let rest = format!("(_e32|_e64|_sdwa)? {operand}(, {operand}){{0,4}}( ({option}))?");
     (prop::sample::select(mnemonics), prop::string::string_regex(&rest).unwrap()).prop_map(|(a, b)| format!("{a}{b}"))
 }
@@ -122,7 +129,7 @@ proptest! {
     }
 
     #[test]
-    fn no_text_panics(text in r#"(v_add_f32 |s_nop |[vs]\[?|0x|[-+|()\[\]:,;."\\/*# \n0-9eé]|\PC){0,16}"#) {
+    fn no_text_panics(text in r#"(v_add_f32 |s_nop |\.set |\.data\n|\.zero |\.asciz |\.comm |\.p2align |f@rel32|[vs]\[?|0x|[-+|()\[\]:,;."\\/*# \n0-9eé]|\PC){0,16}"#) {
         survives(&text);
     }
 }

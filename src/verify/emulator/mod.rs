@@ -11,6 +11,7 @@ mod registers;
 mod routine;
 mod storage;
 mod transfer;
+mod vector;
 mod waits;
 mod wave;
 

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::decode::{Action, Decoded, Operand, Place};
 use super::launcher::Allocation;
-use super::output::{Clamp, Placement};
+use super::output::Placement;
 use super::registers::{LANES, Registers, VGPRS};
 use super::routine::Routine;
 use super::waits::InFlight;
@@ -174,7 +174,9 @@ impl<'a> Wave<'a> {
 
     fn execute(&mut self, decoded: &Decoded, storage: &mut Storage) -> Result<Flow, Halt> {
         match decoded.action {
-            Action::Vector(placement, clamp) => self.vector(decoded, placement, clamp),
+            Action::Vector(placement, clamp) => self.vector(decoded, placement, clamp, None),
+            Action::Dpp(dpp) => self.vector(decoded, Placement::WHOLE, None, Some(dpp)),
+            Action::Permute(permutation) => self.permute(decoded, permutation),
             Action::Scalar | Action::FirstLane => {
                 let results = self.evaluate(decoded, self.registers.active_lanes().next().unwrap_or(0));
                 decoded.results.iter().zip(&results).for_each(|(place, result)| self.write(place, 0, result));
@@ -227,43 +229,11 @@ impl<'a> Wave<'a> {
         self.env.nan_bits = if self.conditions.varies_nans { self.garbage.u64(..) } else { 0 };
     }
 
-    fn vector(&mut self, decoded: &Decoded, placement: Placement, clamp: Option<Clamp>) {
-        let instruction = decoded.access.instruction;
-        // A lane mask is written whole, with zeros for the inactive lanes, once every lane has read its operands.
-        let mut mask = 0;
-        for lane in self.registers.active_lanes() {
-            self.vary_nan();
-            let operands = self.operands(decoded, lane);
-            let results = instruction.meaning.eval(&operands, &self.env);
-            for (result, &register) in results.iter().zip(&decoded.access.writes) {
-                if result.width() == 1 {
-                    mask |= result.low_u64() << lane;
-                } else {
-                    let clamped = clamp.map(|clamp| clamp.apply(result));
-                    let placed =
-                        placement.place(clamped.as_ref().unwrap_or(result), || self.registers.read(register, lane));
-                    self.registers.write(register, lane, &placed);
-                }
-            }
-        }
-        if let Some(at) = instruction.results.iter().position(|port| port.is_bit()) {
-            self.registers.set_mask(decoded.access.writes[at], mask);
-        }
-    }
-
-    fn swap(&mut self, one: Register, other: Register) {
-        for lane in self.registers.active_lanes() {
-            let values = [one, other].map(|register| self.registers.read(register, lane));
-            self.registers.write(one, lane, &values[1]);
-            self.registers.write(other, lane, &values[0]);
-        }
-    }
-
     fn evaluate(&self, decoded: &Decoded, lane: usize) -> SmallVec<[Bits; 2]> {
         decoded.access.instruction.meaning.eval(&self.operands(decoded, lane), &self.env)
     }
 
-    fn operands(&self, decoded: &Decoded, lane: usize) -> SmallVec<[Bits; Op::MAX_OPERANDS]> {
+    pub fn operands(&self, decoded: &Decoded, lane: usize) -> SmallVec<[Bits; Op::MAX_OPERANDS]> {
         let ports = &decoded.access.instruction.operands;
         decoded.operands.iter().zip(ports).map(|(operand, &port)| self.read(operand, port, lane)).collect()
     }

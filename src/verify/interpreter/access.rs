@@ -9,7 +9,7 @@ use super::pointers::{is_made_up, space_of_type};
 use super::thread::Thread;
 use crate::ir::{Access, InstId, Value};
 use crate::ops::Bits;
-use crate::target::Space;
+use crate::target::{Space, space};
 use crate::verify::memory::{Address, Region};
 use crate::verify::value::{Scalar, Shape};
 
@@ -33,14 +33,14 @@ impl Thread<'_> {
         let (space, instruction) = (space.ok_or_else(|| frame.unsupported(id))?, &frame.body.function[id]);
         let start = Address::of(space, frame.certain(pointer)?.low_u64(), self.at);
         let address_space = match start.region {
-            Region::Global => 1,
-            Region::Local(_) => 3,
-            Region::Private(_) => 5,
+            Region::Global => space::GLOBAL,
+            Region::Local(_) => space::LOCAL,
+            Region::Private(_) => space::PRIVATE,
         };
         let excluded = instruction.attachments.get("noalias.addrspace").map_or(&[][..], |node| module.tuple(node));
         let bound = |id| module.metadata_bits(id).map_or(0, Bits::low_u64);
         let is_excluded =
-            excluded.as_chunks().0.iter().any(|&[from, to]| (bound(from)..bound(to)).contains(&address_space));
+            excluded.as_chunks().0.iter().any(|&[from, to]| (bound(from)..bound(to)).contains(&address_space.into()));
         if is_excluded || !start.offset.is_multiple_of(align) {
             return Err(Stop::Undefined);
         }

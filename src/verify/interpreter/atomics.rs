@@ -71,7 +71,7 @@ impl Thread<'_> {
 }
 
 /// What an `atomicrmw` leaves in memory.
-fn updated(op: RmwOp, ty: Type, old: &Datum, data: &Datum, env: &Env) -> Datum {
+pub fn updated(op: RmwOp, ty: Type, old: &Datum, data: &Datum, env: &Env) -> Datum {
     let apply = |op, operands: &[&Datum]| Datum::apply(Operation::new(op, ty), operands, env);
     let both = |op| apply(op, &[old, data]);
     let number = |value| Datum::from(Bits::signed(ty.bits(), value));

@@ -23,6 +23,8 @@ pub struct Frame<'a> {
     rounds: Vec<u32>,
     /// How many objects the work-item's stack held at the call.
     pub objects: usize,
+    /// The lanes that were active when each `set.inactive` last ran.
+    pub settings: Vec<(InstId, u64)>,
     arguments: Vec<(Datum, Freedom)>,
     results: Vec<Option<(Datum, Freedom)>>,
 }
@@ -45,6 +47,7 @@ impl<'a> Frame<'a> {
             at: 0,
             rounds: vec![0; body.function.blocks.len()],
             objects,
+            settings: Vec::new(),
             arguments: arguments.collect::<Result<_, Stop>>()?,
             results: vec![None; body.instructions.len()],
         })
@@ -61,9 +64,25 @@ impl<'a> Frame<'a> {
 
     /// Gives the current instruction its result, and goes on to the next.
     pub fn finish(&mut self, result: Datum) -> Result<(), Stop> {
-        self.results[self.at] = Some((self.body.instructions[self.at].promise.enforce(result)?, self.freedom));
+        self.set(self.current(), result)?;
         self.at += 1;
         Ok(())
+    }
+
+    pub fn set(&mut self, id: InstId, result: Datum) -> Result<(), Stop> {
+        self.results[id.index()] = Some((self.body.instructions[id.index()].promise.enforce(result)?, self.freedom));
+        Ok(())
+    }
+
+    /// The frame of a lane that has not been active, and so holds anything.
+    pub fn blurred(&self) -> Self {
+        let mut frame = self.clone();
+        frame.arguments.iter_mut().chain(frame.results.iter_mut().flatten()).for_each(|(it, _)| *it = it.blurred());
+        frame
+    }
+
+    pub fn exec_at(&self, setting: InstId) -> Option<u64> {
+        self.settings.iter().find(|&&(id, _)| id == setting).map(|&(_, exec)| exec)
     }
 
     /// How far the call has come. Lanes run together just where this is the same for them, and the least runs first.
@@ -123,7 +142,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Follows the current instruction, which is a terminator, and sets the phis of the next block all at once.
-    pub fn branch(&mut self) -> Result<(), Stop> {
+    pub fn branch(&mut self) -> Result<BlockId, Stop> {
         let Body { function, instructions, order, .. } = self.body;
         let (from, to) = (function[self.current()].block, self.successor(self.current())?);
         let phis = function[to].instructions().take_while(|&id| matches!(function[id].op, Op::Phi));
@@ -140,7 +159,7 @@ impl<'a> Frame<'a> {
         }
         let rounds = &mut self.rounds[to.index()];
         *rounds = if order.loops(from).contains(&to) { *rounds + 1 } else { 0 };
-        Ok(())
+        Ok(to)
     }
 
     /// The result of an instruction that depends on its operands alone, if it is one.

@@ -9,6 +9,7 @@ use super::pointers::{Operand, cast, element_addresses};
 use crate::ir::{BinaryOp, ConstantId, ConstantKind, ConstantOp, Expression, Function, Global, GlobalId, Module};
 use crate::ir::{Linkage, Symbol, Type, TypeId, Variable};
 use crate::ops::{self, Bits, Env, Operation};
+use crate::target::space::{CONSTANT, FLAT, GLOBAL, LOCAL};
 use crate::verify::Assembly;
 use crate::verify::memory::{Address, EXTERNAL, Region};
 use crate::verify::reach::Reach;
@@ -23,7 +24,6 @@ pub const GAP: u64 = 0x1_3570;
 const EXTERNAL_BYTES: u64 = 1 << 24;
 /// The LDS that a launch gives to arrays of no stated size.
 pub const UNSIZED_LOCAL_BYTES: u64 = 1 << 13;
-const LOCAL: u32 = 3;
 /// The deepest that constants and aliases nest.
 const MAX_DEPTH: u32 = 100;
 
@@ -68,9 +68,9 @@ impl<'m> Globals<'m> {
                     Ok(MADE_UP_SEGMENT.start)
                 }
                 LOCAL => Ok(take(&mut free_local)),
-                0 | 1 | 4 if let Some(address) = assembly.address_of(&symbol.name) => Ok(address),
-                0 | 1 | 4 if is_defined => Ok(take(&mut free_global)),
-                0 | 1 | 4 if variable.initializer.is_none() => Ok(globals.external(symbol)),
+                FLAT | GLOBAL | CONSTANT if let Some(address) = assembly.address_of(&symbol.name) => Ok(address),
+                FLAT | GLOBAL | CONSTANT if is_defined => Ok(take(&mut free_global)),
+                FLAT | GLOBAL | CONSTANT if variable.initializer.is_none() => Ok(globals.external(symbol)),
                 _ => Err(format!("the variable `@{}`", symbol.name)),
             };
             if let Some(&start) = address.as_ref().ok().filter(|start| !EXTERNAL.contains(start)) {

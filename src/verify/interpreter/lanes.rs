@@ -1,12 +1,14 @@
 //! The intrinsics whose result depends on the other lanes of the wave.
 
-use super::Stop;
+use super::atomics::updated;
 use super::datum::Datum;
 use super::frame::Frame;
 use super::thread::Thread;
-use crate::ir::{ConstantKind, InstId, Metadata};
+use super::{Stop, whole_wave};
+use crate::ir::{ConstantKind, InstId, Metadata, RmwOp};
 use crate::ops::{Bits, Op, Operation};
-use crate::verify::emulator::LANES;
+use crate::target::{Dpp, DppControl, Feed, Swizzle, addressed_lane};
+use crate::verify::emulator::{LANES, lanes_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Crossing {
@@ -16,6 +18,15 @@ pub enum Crossing {
     ReadRegister,
     ReadFirstLane,
     ReadLane,
+    WriteLane,
+    /// With whether it has an operand for the lanes that are not written.
+    Dpp(bool),
+    Swizzle,
+    Permute,
+    BackwardPermute,
+    Reduce(RmwOp),
+    SetInactive,
+    WholeWave,
 }
 
 impl Crossing {
@@ -27,7 +38,15 @@ impl Crossing {
             "read_register" | "read_volatile_register" => Self::ReadRegister,
             "amdgcn.readfirstlane" => Self::ReadFirstLane,
             "amdgcn.readlane" => Self::ReadLane,
-            _ => return None,
+            "amdgcn.writelane" => Self::WriteLane,
+            "amdgcn.update.dpp" => Self::Dpp(true),
+            "amdgcn.mov.dpp" => Self::Dpp(false),
+            "amdgcn.ds.swizzle" => Self::Swizzle,
+            "amdgcn.ds.permute" => Self::Permute,
+            "amdgcn.ds.bpermute" => Self::BackwardPermute,
+            "amdgcn.set.inactive" => Self::SetInactive,
+            "amdgcn.strict.wwm" | "amdgcn.wwm" => Self::WholeWave,
+            _ => Self::Reduce(RmwOp::from_name(intrinsic.strip_prefix("amdgcn.wave.reduce.")?)?),
         })
     }
 }
@@ -38,24 +57,35 @@ pub fn cross(crossing: Crossing, threads: &mut [&mut Thread]) -> Result<(), Stop
     if !threads[0].is_in_step() {
         return Err(threads[0].frame().unsupported(id));
     }
-    let mut lanes = Lanes { id, frames: [None; LANES] };
+    let exec = threads.iter().map(|thread| 1 << thread.at.lane()).sum();
+    let mut lanes = Lanes { id, frames: [None; LANES], exec };
     threads.iter().for_each(|thread| lanes.frames[thread.at.lane()] = Some(thread.frame()));
     let results = lanes.results(crossing)?;
     let freedom = threads.iter().find_map(|thread| thread.frame().freedom.or(thread.freedom));
+    // Nothing says in which order floats are summed.
+    let rounds = matches!(crossing, Crossing::Reduce(RmwOp::FAdd | RmwOp::FSub));
+    let freedom = freedom.or(rounds.then_some(threads[0].frame().body.function[id].span));
     threads.iter_mut().try_for_each(|thread| {
-        thread.frame_mut().freedom = freedom;
+        let frame = thread.frame_mut();
+        frame.freedom = freedom;
+        if crossing == Crossing::SetInactive {
+            frame.settings.retain(|&(earlier, _)| earlier != id);
+            frame.settings.push((id, exec));
+        }
         thread.resume(results[thread.at.lane()].clone())
     })
 }
 
 /// One instruction in the active lanes.
-struct Lanes<'f> {
-    id: InstId,
-    frames: [Option<&'f Frame<'f>>; LANES],
+pub struct Lanes<'f> {
+    pub id: InstId,
+    pub frames: [Option<&'f Frame<'f>>; LANES],
+    /// The lanes that are active but for whole-wave mode.
+    pub exec: u64,
 }
 
 impl<'f> Lanes<'f> {
-    fn first(&self) -> &'f Frame<'f> {
+    pub fn first(&self) -> &'f Frame<'f> {
         self.frames.iter().flatten().next().expect("some lane is active")
     }
 
@@ -65,11 +95,19 @@ impl<'f> Lanes<'f> {
 
     /// An argument that must be the same in all lanes.
     fn uniform(&self, at: usize) -> Result<u64, Stop> {
-        let first = self.argument(self.first(), at)?.certain().ok_or(Stop::Undefined)?;
-        for frame in self.frames.iter().flatten() {
-            self.argument(frame, at)?.certain().filter(|&bits| bits == first).ok_or(Stop::Undefined)?;
-        }
-        Ok(first.low_u64())
+        Ok(self.shared(at)?.certain().ok_or(Stop::Undefined)?.low_u64())
+    }
+
+    fn shared(&self, at: usize) -> Result<&'f Datum, Stop> {
+        let values = lanes_of(self.exec).filter_map(|lane| self.frames[lane]).map(|frame| self.argument(frame, at));
+        let values = values.collect::<Result<Vec<_>, _>>()?;
+        let is_alike = |value: &&Datum| (&value.bits, value.arbitrary()) == (&values[0].bits, values[0].arbitrary());
+        values.iter().all(is_alike).then_some(values[0]).ok_or(Stop::Undefined)
+    }
+
+    /// An argument in a lane, or `otherwise` if that is inactive.
+    fn in_lane(&self, lane: u32, at: usize, otherwise: &Datum) -> Result<Datum, Stop> {
+        Ok(self.frames[lane as usize % LANES].map_or(Ok(otherwise), |frame| self.argument(frame, at))?.clone())
     }
 
     /// One bit from each lane, and 0 from those that are inactive.
@@ -79,9 +117,11 @@ impl<'f> Lanes<'f> {
     }
 
     /// The result in every lane.
-    fn results(&self, crossing: Crossing) -> Result<Vec<Datum>, Stop> {
+    pub fn results(&self, crossing: Crossing) -> Result<Vec<Datum>, Stop> {
         let (first, body) = (self.first(), self.first().body);
         let width = body.instructions[self.id.index()].shape()?.width();
+        let (zero, undef) = (Datum::from(Bits::zero(width)), Datum::undef(width));
+        let each = |result: &dyn Fn(u32) -> Result<Datum, Stop>| (0..LANES as u32).map(result).collect();
         let result = match crossing {
             Crossing::Ballot => self.mask(|frame| self.argument(frame, 0).cloned())?.slice(0, width),
             Crossing::CompareIntegers | Crossing::CompareFloats => self.compare(crossing)?.slice(0, width),
@@ -94,12 +134,69 @@ impl<'f> Lanes<'f> {
                 }
             }
             Crossing::ReadFirstLane => self.argument(first, 0)?.clone(),
-            Crossing::ReadLane => match self.frames[self.uniform(1)? as usize % LANES] {
-                Some(frame) => self.argument(frame, 0)?.clone(),
-                None => Datum::undef(width),
-            },
+            Crossing::ReadLane => self.in_lane(self.uniform(1)? as u32, 0, &undef)?,
+            Crossing::Reduce(op) => self.reduce(op)?,
+            Crossing::WriteLane => {
+                let (value, written) = (self.shared(0)?, self.uniform(1)? % LANES as u64);
+                return each(&|lane| {
+                    if u64::from(lane) == written { Ok(value.clone()) } else { self.in_lane(lane, 2, &undef) }
+                });
+            }
+            Crossing::Dpp(has_old) => {
+                let (data, exec) = (usize::from(has_old), self.mask(|_| Ok(Bits::ones(1).into()))?.bits.low_u64());
+                let dpp = Dpp {
+                    control: DppControl::from_code(self.uniform(data + 1)? as u32)
+                        .ok_or_else(|| first.unsupported(self.id))?,
+                    row_mask: self.uniform(data + 2)? as u8,
+                    bank_mask: self.uniform(data + 3)? as u8,
+                    bound_ctrl: self.uniform(data + 4)? != 0,
+                };
+                return each(&|lane| match dpp.feed(lane, exec) {
+                    Feed::Lane(source) => self.in_lane(source, data, &undef),
+                    Feed::Zero => Ok(zero.clone()),
+                    Feed::Skipped if has_old => self.in_lane(lane, 0, &undef),
+                    Feed::Skipped => Ok(undef.clone()),
+                });
+            }
+            Crossing::Swizzle => {
+                let swizzle = Swizzle(self.uniform(1)? as u16);
+                return each(&|lane| self.in_lane(swizzle.source(lane), 0, &zero));
+            }
+            Crossing::BackwardPermute => {
+                return each(&|lane| {
+                    self.addressed(lane)?.map_or(Ok(undef.clone()), |source| self.in_lane(source, 1, &zero))
+                });
+            }
+            Crossing::Permute => {
+                let mut results = vec![zero.clone(); LANES];
+                for lane in (0..LANES as u32).filter(|&lane| self.frames[lane as usize].is_some()) {
+                    let Some(target) = self.addressed(lane)? else { return Ok(vec![undef; LANES]) };
+                    results[target as usize] = self.in_lane(lane, 1, &zero)?;
+                }
+                return Ok(results);
+            }
+            Crossing::SetInactive => return each(&|lane| self.in_lane(lane, 0, &undef)),
+            Crossing::WholeWave => return whole_wave::results(self),
         };
         Ok(vec![result; LANES])
+    }
+
+    /// The lane that the first argument names in a lane, if that is determined.
+    fn addressed(&self, lane: u32) -> Result<Option<u32>, Stop> {
+        let address = self.in_lane(lane, 0, &Datum::undef(32))?;
+        Ok(address.certain().map(|address| addressed_lane(address.low_u64() as u32)))
+    }
+
+    /// The first argument of all lanes combined. A difference is that of zero and all of them.
+    fn reduce(&self, op: RmwOp) -> Result<Datum, Stop> {
+        let first = self.first();
+        let ty = first.body.module.shape(first.body.function[self.id].ty).map_err(Stop::Unsupported)?;
+        let mut values = self.frames.iter().flatten().map(|frame| self.argument(frame, 0));
+        let start = match op {
+            RmwOp::Sub | RmwOp::FSub => Bits::zero(ty.bits()).into(),
+            _ => values.next().expect("some lane is active")?.clone(),
+        };
+        values.try_fold(start, |all, value| Ok(updated(op, ty, &all, value?, &first.env)))
     }
 
     fn register_name(&self) -> Option<&'f str> {

@@ -17,10 +17,11 @@ mod schedule;
 mod script;
 mod services;
 mod thread;
+mod whole_wave;
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use self::body::{Body, Meeting};
 pub(super) use self::datum::Datum;
@@ -32,7 +33,7 @@ pub(super) use self::script::Script;
 use super::dispatch::{Dispatch, Item};
 use super::memory::{Address, Block, Contents};
 use super::reach::Reach;
-use crate::ir::{Function, GlobalId, Module, Refinement};
+use crate::ir::{BlockId, Function, GlobalId, Module, Refinement};
 use crate::ops::FloatMode;
 use crate::source::Span;
 
@@ -41,6 +42,9 @@ const STEP_LIMIT: usize = 20_000;
 
 /// An instruction that could rightly have given another result, and is upstream of a value.
 pub(super) type Freedom = Option<Span>;
+
+/// A branch, by where its text starts, and the block that it went to.
+pub(super) type Edge = (u32, BlockId);
 
 /// What is picked where the IR leaves a choice and the compiler has not said which it made.
 #[derive(Clone, Copy)]
@@ -91,6 +95,8 @@ pub(super) struct Outcome {
     pub freedom: Freedom,
     /// Whether it could be different if work-items took other turns at atomics.
     pub is_contended: bool,
+    /// The edges that were taken out of blocks with more than one.
+    pub edges: HashSet<Edge>,
     /// The most instructions that a work-item ran.
     pub steps: usize,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::body::Meeting;
 use super::datum::Datum;
@@ -23,7 +23,7 @@ pub enum Turns<'a> {
     /// Instruction by instruction, and within one by lane.
     Ascending,
     Descending,
-    /// The instructions in the order in which the emulator saw their accesses.
+    /// The order in which the emulator saw their accesses.
     Following(&'a [Event]),
 }
 
@@ -45,12 +45,14 @@ pub fn run(interpreter: &Interpreter, items: &[Item], scene: Scene, choices: Cho
         log.iter().enumerate().for_each(|(time, &it)| run.events.entry(it.item).or_default().push_back((time, it)));
     }
     let (mut results, mut freedom, mut steps) = (Vec::with_capacity(items.len()), None, 0);
+    let mut edges = HashSet::new();
     for group in items.chunk_by(|one, other| one.at.group == other.at.group) {
         let start = |item| Thread::new(interpreter, item, scene.dispatch, choices, &mut run.memory);
         let mut threads: Vec<Thread> = group.iter().map(start).collect::<Result<_, _>>()?;
         run.group(&mut threads)?;
         for thread in threads {
             (freedom, steps) = (freedom.or(thread.freedom), thread.steps.max(steps));
+            edges.extend(thread.edges);
             results.extend(if let State::Returned(result) = thread.state { Some(result) } else { None });
         }
     }
@@ -61,6 +63,7 @@ pub fn run(interpreter: &Interpreter, items: &[Item], scene: Scene, choices: Cho
         touched: run.memory.touched(),
         freedom: freedom.or(contended.filter(|_| choices.script.is_none())),
         is_contended: contended.is_some(),
+        edges,
         steps,
     })
 }
@@ -109,8 +112,13 @@ impl Run<'_> {
                     self.atomic(met[chosen])?;
                 }
                 Meeting::Atomic => {
-                    if matches!(self.choices.turns, Turns::Descending) {
-                        met.reverse();
+                    match self.choices.turns {
+                        Turns::Ascending => {}
+                        Turns::Descending => met.reverse(),
+                        // Lanes that have left their atomics to another come after it.
+                        Turns::Following(_) => {
+                            met.sort_by_cached_key(|it| self.event_of(it).map_or(usize::MAX, |it| it.1))
+                        }
                     }
                     met.into_iter().try_for_each(|thread| self.atomic(thread))?;
                 }

@@ -3,6 +3,7 @@
 use super::Stop;
 use super::arithmetic::evaluate;
 use super::datum::Datum;
+use super::frame::Frame;
 use super::memory::Memory;
 use super::thread::Thread;
 use crate::ir::{CallingConvention, Function, InlineAsm, InstId};
@@ -75,16 +76,7 @@ impl Thread<'_> {
             },
             "amdgcn.wavefrontsize" => number(LANES as u64),
             "amdgcn.inverse.ballot" => frame.value(arguments[0])?.slice(lane, 1),
-            "amdgcn.mbcnt.lo" | "amdgcn.mbcnt.hi" => {
-                let count = Isa::get().required(&format!("v_mbcnt_{}_u32_b32", &name[name.len() - 2..]));
-                let lane = Bits::new(count.operands[2].ty.bits(), lane.into()).into();
-                evaluate(
-                    &count.meaning,
-                    0,
-                    &[frame.value(arguments[0])?, frame.value(arguments[1])?, &lane],
-                    &frame.env,
-                )
-            }
+            _ if let Some(count) = count_lanes(frame, id, lane) => count?,
             "amdgcn.kernarg.segment.ptr"
                 if std::ptr::eq(body, &self.interpreter.bodies[0]) && self.dispatch.argument_bytes > 0 =>
             {
@@ -127,4 +119,19 @@ impl Thread<'_> {
         let widths = body.instructions[id.index()].shape()?.leaves.iter().map(|leaf| leaf.width());
         widths.enumerate().map(output).collect::<Result<Vec<_>, _>>().map(Datum::join)
     }
+}
+
+/// The result of an instruction in one lane, if it is `mbcnt`.
+pub fn count_lanes(frame: &Frame, id: InstId, lane: u32) -> Option<Result<Datum, Stop>> {
+    let instruction = &frame.body.function[id];
+    let word = frame.body.module.intrinsic(instruction)?.strip_prefix("amdgcn.mbcnt.")?;
+    let (count, &[mask, sum]) = (Isa::get().named(&format!("v_mbcnt_{word}_u32_b32"))?, instruction.arguments()) else {
+        return None;
+    };
+    let lane = Bits::new(count.operands[2].ty.bits(), lane.into()).into();
+    Some(
+        frame
+            .value(mask)
+            .and_then(|mask| Ok(evaluate(&count.meaning, 0, &[mask, frame.value(sum)?, &lane], &frame.env))),
+    )
 }

@@ -1,15 +1,17 @@
 //! One work-item on its way through a function and those that it calls.
 
+use hashbrown::HashSet;
+
 use super::access::Target;
 use super::body::{Body, Meeting};
 use super::datum::Datum;
 use super::frame::Frame;
 use super::memory::{Manner, Memory};
 use super::pointers::as_number;
-use super::{Choices, Freedom, Interpreter, Stop};
+use super::{Choices, Edge, Freedom, Interpreter, Stop};
 use crate::ir::{Attributes, ConstantKind, Function, InstId, Op, TypeId};
 use crate::ops::{Bits, Env};
-use crate::target::Space;
+use crate::target::{Space, space};
 use crate::verify::dispatch::{Dispatch, Item, WorkItem};
 use crate::verify::memory::Address;
 use crate::verify::value::{Scalar, Shape};
@@ -32,6 +34,7 @@ pub struct Thread<'a> {
     pub steps: usize,
     /// The freedom upstream of a branch or a store, and so of all that follows.
     pub freedom: Freedom,
+    pub edges: HashSet<Edge>,
     frames: Vec<Frame<'a>>,
 }
 
@@ -50,6 +53,7 @@ impl<'a> Thread<'a> {
             state: State::Running,
             steps: 0,
             freedom: None,
+            edges: HashSet::new(),
             frames: Vec::new(),
         };
         let arguments = item.arguments.iter().map(|bits| (bits.clone().into(), None)).collect();
@@ -106,7 +110,11 @@ impl<'a> Thread<'a> {
         }
         let result = match &instruction.op {
             Op::Ret => return self.leave(memory),
-            op if op.is_terminator() => return self.frame_mut().branch(),
+            op if op.is_terminator() => {
+                let to = self.frame_mut().branch()?;
+                self.edges.extend((instruction.labels.len() > 1).then_some((instruction.span.start, to)));
+                return Ok(());
+            }
             Op::Load(access) => self.load(id, access, memory)?,
             Op::Store(access) => self.store(id, access, memory).map(|()| Datum::undef(0))?,
             // Work-items run one after another, which is an order that every fence allows.
@@ -125,7 +133,7 @@ impl<'a> Thread<'a> {
 
     fn alloca(&self, id: InstId, allocated: TypeId, align: u64, memory: &mut Memory) -> Result<Datum, Stop> {
         let (frame, body) = (self.frame(), self.frame().body);
-        let is_private = body.module.types().address_space(body.function[id].ty) == Some(5);
+        let is_private = body.module.types().address_space(body.function[id].ty) == Some(space::PRIVATE);
         let layout = body.module.layout(allocated).filter(|_| is_private).ok_or_else(|| frame.unsupported(id))?;
         let count = body.function[id].operands.first().map(|&count| frame.certain(count)).transpose()?;
         let size = layout.size.saturating_mul(count.map_or(1, |count| count.low_u64()));
@@ -175,7 +183,7 @@ impl<'a> Thread<'a> {
         let objects = memory.objects(self.at);
         for (parameter, (pointer, _)) in body.function.parameters.iter().zip(&mut arguments) {
             let Some(layout) = parameter.attributes.ty("byval").and_then(|ty| body.module.layout(ty)) else { continue };
-            if body.module.types().address_space(parameter.ty) != Some(5) {
+            if body.module.types().address_space(parameter.ty) != Some(space::PRIVATE) {
                 return Err(Stop::Unsupported("a `byval` argument outside the stack".to_owned()));
             }
             let copy =

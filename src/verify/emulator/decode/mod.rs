@@ -1,6 +1,7 @@
 //! From the text of an instruction to its entry in `isa/`, with every operand in place.
 
 mod constant;
+mod lanes;
 mod memory;
 mod operands;
 pub mod syntax;
@@ -8,6 +9,7 @@ mod vector;
 
 use smallvec::SmallVec;
 
+pub use self::lanes::Permutation;
 pub use self::memory::Addressing;
 pub use self::operands::{Operand, Place};
 use self::syntax::{Atom, Line, Number, Options, Written};
@@ -16,10 +18,11 @@ use super::assembly::text::split_name;
 use super::output::{Clamp, Placement};
 use super::waits::Counts;
 use crate::ops::{Bits, Op};
-use crate::target::{Access, Encoding, Family, File, Instruction, Isa, Origin, Part, Processor, Register};
+use crate::target::{Access, Dpp, Encoding, Family, File, Instruction, Isa, Origin, Part, Processor, Register};
 
 const SUFFIXES: [(&str, Encoding); 3] =
     [("_e32", Encoding::Short), ("_e64", Encoding::Long), ("_sdwa", Encoding::Sdwa)];
+const DPP_SUFFIX: &str = "_dpp";
 /// What `s_set_gpr_idx_on` can make relative, by the bits of its mask.
 const INDEXED: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
 /// The code with which `s_trap` asks only for a debugger.
@@ -29,6 +32,8 @@ const DEBUG_TRAP: i64 = 3;
 #[derive(Clone, Debug)]
 pub enum Action {
     Vector(Placement, Option<Clamp>),
+    Dpp(Dpp),
+    Permute(Permutation),
     Scalar,
     SaveExec,
     FirstLane,
@@ -72,7 +77,7 @@ impl Decoded {
         let unknown = || format!("is not an instruction that is known for {}", processor.name);
         let (mnemonic, rest) = split_name(text).ok_or_else(unknown)?;
         let suffixed = SUFFIXES.iter().find_map(|&(suffix, it)| Some((mnemonic.strip_suffix(suffix)?, Some(it))));
-        let (name, encoding) = suffixed.unwrap_or((mnemonic, None));
+        let (name, encoding) = suffixed.unwrap_or((mnemonic.strip_suffix(DPP_SUFFIX).unwrap_or(mnemonic), None));
         let is_meant = |found: &&Instruction| found.mnemonic == name && processor.has(found);
         let instruction = Isa::get().named(name).filter(is_meant).ok_or_else(unknown)?;
         let Line { operands: written, mut options } = Line::parse(rest)?;
@@ -95,6 +100,9 @@ impl Decoded {
             results: SmallVec::new(),
         };
         let action = decoder.action(encoding, processor, next)?;
+        if mnemonic.ends_with(DPP_SUFFIX) && !matches!(action, Action::Dpp(_)) {
+            return Err("has no DPP control".to_owned());
+        }
         decoder.finish(action)
     }
 }
@@ -125,7 +133,7 @@ impl Decoder<'_> {
             Family::Mixed => self.mixed(),
             Family::CountLanes => self.count_lanes(processor),
             Family::Load | Family::Store | Family::Atomic => self.memory().map(Action::Memory),
-            Family::Permute => Err("is not emulated".to_owned()),
+            Family::Permute => self.permute(),
             Family::Salu | Family::MaskLogic => scalar(self, None, Action::Scalar),
             Family::SaveExec => scalar(self, None, Action::SaveExec),
             Family::Return => scalar(self, None, Action::Jump),
@@ -240,6 +248,7 @@ impl Decoded {
                 access.reads.push(access.writes[0]);
                 access.writes.push(access.reads[0]);
             }
+            Action::Dpp(_) => access.dpp = true,
             Action::ReadLane | Action::WriteLane => access.lane_select = operands[1].place.register(),
             _ => {}
         }

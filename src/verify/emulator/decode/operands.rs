@@ -39,14 +39,7 @@ impl From<Place> for Operand {
 }
 
 impl<'t> Decoder<'t> {
-    /// Refuses operands that no assembler would take, since there is then no code to emulate.
-    pub fn check_encoding(
-        &self,
-        encodings: &[Encoding],
-        destination: Part,
-        processor: &Processor,
-    ) -> Result<(), String> {
-        let instruction = self.instruction;
+    pub fn sources(&self) -> Vec<Source> {
         let source = |operand: &Operand| {
             let origin = match operand.place {
                 Place::Register(Register { file: File::Vector, .. }) => Origin::Vgpr,
@@ -59,11 +52,24 @@ impl<'t> Decoder<'t> {
             };
             Source { origin, modifiers: operand.modifiers }
         };
-        let sources: Vec<Source> = self.operands.iter().map(source).collect();
+        self.operands.iter().map(source).collect()
+    }
+
+    pub fn has_masks_in_vcc(&self) -> bool {
         let places = self.results.iter().chain(self.operands.iter().map(|operand| &operand.place));
-        let ports = instruction.results.iter().chain(&instruction.operands);
-        let masks_in_vcc =
-            ports.zip(places).all(|(port, place)| !port.is_bit() || place.register() == Some(Register::VCC));
+        let ports = self.instruction.results.iter().chain(&self.instruction.operands);
+        ports.zip(places).all(|(port, place)| !port.is_bit() || place.register() == Some(Register::VCC))
+    }
+
+    /// Refuses operands that no assembler would take, since there is then no code to emulate.
+    pub fn check_encoding(
+        &self,
+        encodings: &[Encoding],
+        destination: Part,
+        processor: &Processor,
+    ) -> Result<(), String> {
+        let instruction = self.instruction;
+        let (sources, masks_in_vcc) = (self.sources(), self.has_masks_in_vcc());
         let takes = |&encoding: &Encoding| {
             (masks_in_vcc || !instruction.needs_vcc(encoding) || instruction.implicit.is_some())
                 && processor.accepts(instruction, encoding, &sources, destination)

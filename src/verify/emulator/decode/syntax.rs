@@ -7,7 +7,7 @@ use crate::verify::emulator::assembly::text::{integer, is_name_letter, split_lis
 use crate::verify::emulator::registers::VGPRS;
 
 /// Options that are a bare word.
-const FLAGS: [&str; 4] = ["clamp", "glc", "slc", "offen"];
+const FLAGS: [&str; 6] = ["clamp", "glc", "slc", "offen", "row_mirror", "row_half_mirror"];
 /// Options that are written as calls.
 const CALLS: [&str; 6] = ["vmcnt", "expcnt", "lgkmcnt", "hwreg", "sendmsg", "gpr_idx"];
 
@@ -123,6 +123,7 @@ impl<'t> Cursor<'t> {
         let option = match ahead.name() {
             Some(name) if FLAGS.contains(&name) => (name, Vec::new()),
             Some(name) if CALLS.contains(&name) && ahead.eat("(") => (name, ahead.list(")")?),
+            Some("offset") if ahead.eat(":swizzle(") => ("swizzle", ahead.list(")")?),
             Some(name) if ahead.eat(":") => (name, if ahead.eat("[") { ahead.list("]")? } else { vec![ahead.atom()?] }),
             _ => return self.operand().map(|operand| line.operands.push(operand)),
         };

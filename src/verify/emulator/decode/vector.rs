@@ -23,6 +23,13 @@ impl Decoder<'_> {
         let instruction = self.instruction;
         self.read_results(File::Vector)?;
         self.read_operands(None)?;
+        if let Some(dpp) = self.read_dpp()? {
+            let encodable =
+                stated.is_none() && self.has_masks_in_vcc() && processor.accepts_dpp(instruction, &self.sources());
+            return encodable
+                .then_some(Action::Dpp(dpp))
+                .ok_or_else(|| "has no DPP form with these operands".to_owned());
+        }
         let selects_parts = self.options.names().any(|name| name.starts_with("src") || name.starts_with("dst"))
             || self.operands.iter().any(|operand| operand.modifiers.sext);
         let encodings: &[Encoding] = match (stated, instruction.family) {
