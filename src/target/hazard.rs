@@ -222,15 +222,17 @@ impl HazardWindow {
                 first.reads.last().is_some_and(|&data| data.file == File::Vector && overlap(&[data], &next.writes))
             }
             Trigger::Clause => {
-                // Two earlier members were held against each other when the later of them was issued.
-                let clobbers = |member: &Access| {
-                    overlap(&member.writes, &member.reads)
-                        || overlap(&member.writes, &next.reads)
-                        || overlap(&next.writes, &member.reads)
+                // Each member after the first that writes was held against the others when it was issued.
+                let Some(writer) = self.clause.iter().rfind(|member| !member.writes.is_empty()) else { return false };
+                let conflicts = |one: &Access, other: &Access| {
+                    overlap(&one.writes, &other.reads) || overlap(&other.writes, &one.reads)
                 };
-                self.clause.iter().any(|member| !member.writes.is_empty())
-                    && (matches!(next.instruction.family, Family::Store | Family::Atomic)
-                        || self.clause.iter().chain([next]).any(clobbers))
+                matches!(next.instruction.family, Family::Store | Family::Atomic)
+                    || self
+                        .clause
+                        .iter()
+                        .chain([next])
+                        .any(|member| conflicts(member, writer) || conflicts(member, next))
             }
         }
     }

@@ -90,7 +90,7 @@ impl<'s> Buffers<'s> {
             }
             (0, _) => Bits::zero(element.width()),
             (1 | 2, _) if is_wild && let Some(argument) = pick(arguments, rng) => near(argument, element, rng),
-            (1..5, _) => self.sampler.draw(element, &[], Temper::Tame, rng),
+            (1..5, _) if is_wild => self.sampler.draw(element, &[], Temper::Tame, rng),
             _ => self.sampler.draw(element, &[], self.temper, rng),
         }
     }

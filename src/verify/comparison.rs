@@ -78,6 +78,9 @@ impl<'a> Comparison<'a> {
                 return verdict;
             }
         }
+        if let Err(cause) = self.subject.code.check_every_path(matches!(self.subject.entry, Entry::Call(_))) {
+            return Verdict::CouldNotJudge(format!("on a path that no input took, {cause}"));
+        }
         let cycles = self.cycles.iter().sum::<u64>().div_ceil(self.cycles.len().max(1) as u64);
         match (self.unexplained, self.compared.len() as u64) {
             (Some(difference), _) => Verdict::CouldNotJudge(difference),

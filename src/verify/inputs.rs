@@ -17,7 +17,9 @@ pub(super) enum Temper {
     Wild,
     /// Small ones, on which loops end soon and little overflows.
     Tame,
-    /// Those, or integers that are large enough to be the size of a grid.
+    /// Integers below 4, which any table can be indexed by.
+    Tiny,
+    /// Tiny integers, or ones that are large enough to be the size of a grid.
     Roomy,
 }
 
@@ -68,7 +70,7 @@ impl Sampler {
     pub fn draw(&self, scalar: Scalar, neighbours: &[Landmark], temper: Temper, rng: &mut Rng) -> Bits {
         let width = scalar.width();
         let landmark = match rng.u32(..20) {
-            0..3 => pick(neighbours, rng),
+            0..3 if temper != Temper::Roomy => pick(neighbours, rng),
             3..7 if temper == Temper::Wild => pick(&self.constants, rng),
             _ => None,
         };
@@ -78,6 +80,7 @@ impl Sampler {
             (_, Scalar::Float(format), _) => float_of(format, f64::from(rng.i32(-64..=64)) / 4.0),
             (_, _, Temper::Wild) => integer(width, rng),
             (_, _, Temper::Roomy) if width > 8 && rng.bool() => Bits::new(width, rng.u128(16..200)),
+            (_, _, Temper::Tiny | Temper::Roomy) => Bits::new(width, rng.u128(..4)),
             _ => Bits::new(width, rng.u128(..32) >> rng.u32(..4)),
         }
     }

@@ -36,9 +36,10 @@ const SIZES: [(u32, u32); 16] = [
 ];
 
 /// The tempers of the arguments and of memory, which attempts take in turn.
-const TEMPERS: [(Temper, Temper); 5] = [
+const TEMPERS: [(Temper, Temper); 6] = [
     (Temper::Wild, Temper::Wild),
     (Temper::Roomy, Temper::Wild),
+    (Temper::Roomy, Temper::Tiny),
     (Temper::Roomy, Temper::Tame),
     (Temper::Tame, Temper::Wild),
     (Temper::Tame, Temper::Tame),

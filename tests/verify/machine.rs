@@ -38,3 +38,22 @@ fn a_swap_exchanges() {
     assert_differs(&verify_f(IDENTITY, "v_swap_b32 v0, v1", None), "the IR gives", "once");
     assert_agrees(&verify_f(IDENTITY, "v_swap_b32 v0, v1\nv_mov_b32 v0, v1", None), "and back");
 }
+
+#[test]
+fn waits_are_checked_on_paths_that_no_input_takes() {
+    let with = |wait: &str| {
+        let rarely = format!("buffer_load_dword v1, off, s[0:3], s32\n{wait}\n.Lskip: v_mov_b32 v1, 0");
+        verify_f(IDENTITY, &format!("v_cmp_eq_u32 vcc, 0x13579bdf, v1\ns_cbranch_vccz .Lskip\n{rarely}"), None)
+    };
+    assert_agrees(&with("s_waitcnt vmcnt(0)"), "with the wait");
+    assert_not_judged(&with(""), "on a path that no input took, `v_mov_b32 v1, 0`", "without it");
+}
+
+#[test]
+fn a_clause_may_not_overwrite_what_it_reads() {
+    let run = "buffer_store_dword v1, off, s[0:3], s32\nbuffer_load_dword v1, off, s[0:3], s32 offset:4";
+    let with =
+        |gap| verify_f(IDENTITY, &format!("{run}\n{gap}\nbuffer_load_dword v2, off, s[0:3], s32\ns_waitcnt 0"), None);
+    assert_agrees(&with("s_nop 0"), "broken up");
+    assert_differs(&with(""), "replayed-clause", "in one run");
+}

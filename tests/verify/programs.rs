@@ -33,7 +33,6 @@ const DAMAGE: &[(&str, &str, &str, &str)] = &[
     ("reverse", "ds_write_b32 v4, v3", "ds_write_b32 v4, v3 offset:1024", "past the end of the work-group's LDS"),
     ("dynamic_local", "0x400", "0", WRONG_MEMORY),
     ("caller", "s_add_u32 s0, s0, s17", "s_add_u32 s0, s0, 0", "not that of the wave's scratch memory"),
-    ("caller", "0x2800", "0x3000", "past the end of the scratch memory"),
     ("caller", "0x2800", "0x2700", "not aligned to 16 bytes"),
     ("flat_stack", "flat_scratch_lo, s12", "flat_scratch_lo, s13", "`flat_scratch` is not the wave's"),
     ("flat_stack", "src_private_base", "src_shared_base", "LDS"),
@@ -78,6 +77,14 @@ fn damaged_code_differs() {
         let damaged = assembly(&format!("{before}{}", code.replacen(piece, replacement, 1)));
         assert_differs(&verify_named(name, &damaged), words, &format!("{name} with `{replacement}` for `{piece}`"));
     }
+}
+
+#[test]
+fn a_fixed_stack_must_be_large_enough() {
+    let fixed = PROGRAMS_CODE.replace("dynamic_stack 1", "dynamic_stack 0").replace("stack: true", "stack: false");
+    assert_agrees(&verify_named("caller", &assembly(&fixed)), "as it is");
+    let higher = assembly(&fixed.replace("s32, 0x2800", "s32, 0x3000"));
+    assert_differs(&verify_named("caller", &higher), "past the end of the scratch memory", "higher up");
 }
 
 #[test]

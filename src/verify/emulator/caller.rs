@@ -64,7 +64,7 @@ pub fn call<'a>(
         None => Ok(in_registers(&interface.result, &wave.registers, item.at.lane())?),
     };
     let results = items.iter().map(result_of).collect::<Result<_, _>>()?;
-    Ok(Observed { results, storage, cycles: vec![wave.in_flight.cycles()] })
+    Ok(Observed { results, storage, cycles: vec![wave.timing.in_flight.cycles()] })
 }
 
 /// Puts one lane's arguments where the callee looks for them.

@@ -134,7 +134,7 @@ impl<'a> Kernel<'a> {
                 for mut wave in std::mem::take(&mut waves) {
                     match wave.run(&mut storage)? {
                         Pause::Barrier => waves.push(wave),
-                        Pause::End => cycles.push(wave.in_flight.cycles()),
+                        Pause::End => cycles.push(wave.timing.in_flight.cycles()),
                     }
                 }
             }

@@ -10,6 +10,7 @@ mod recipes;
 mod registers;
 mod routine;
 mod storage;
+mod timing;
 mod transfer;
 mod vector;
 mod waits;

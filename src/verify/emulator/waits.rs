@@ -27,6 +27,7 @@ impl Counts {
 }
 
 /// An instruction that may not be done.
+#[derive(Clone)]
 struct Pending {
     instruction: &'static Instruction,
     destination: Option<Register>,
@@ -37,6 +38,7 @@ struct Pending {
     done_at: u64,
 }
 
+#[derive(Clone)]
 pub struct InFlight {
     processor: &'static Processor,
     /// Which counters have been waited down to zero. A caller does not wait before it calls.
@@ -128,9 +130,14 @@ impl InFlight {
         }
     }
 
+    /// The destinations that are still to be written, oldest first.
+    pub fn loads(&self) -> impl Iterator<Item = Register> {
+        self.pending.iter().filter_map(|pending| pending.destination)
+    }
+
     /// Checks that a function may return. The error completes a sentence about the return.
     pub fn check_return(&self) -> Result<(), String> {
-        match self.pending.iter().find_map(|pending| pending.destination) {
+        match self.loads().next() {
             Some(loading) => Err(format!("returns with {loading} before a wait for the load into it")),
             None => Ok(()),
         }

@@ -10,10 +10,10 @@ use super::launcher::Allocation;
 use super::output::Placement;
 use super::registers::{LANES, Registers, VGPRS};
 use super::routine::Routine;
-use super::waits::InFlight;
+use super::timing::Timing;
 use super::{Conditions, Halt, Storage};
 use crate::ops::{Bits, Env, FloatMode, Op, Operation};
-use crate::target::{File, HazardWindow, Modifiers, Port, Register, abi};
+use crate::target::{File, Modifiers, Port, Register, abi};
 use crate::verify::dispatch::WorkItem;
 
 /// What started a wave.
@@ -32,8 +32,7 @@ pub struct Wave<'a> {
     pub first: WorkItem,
     pub registers: Registers,
     pub env: Env,
-    pub in_flight: InFlight,
-    hazards: HazardWindow,
+    pub timing: Timing,
     /// The mask and the index of `s_set_gpr_idx_on`.
     indexing: Option<(u8, u16)>,
     routine: Rc<Routine>,
@@ -74,8 +73,7 @@ impl<'a> Wave<'a> {
             first,
             registers,
             env: mode.into(),
-            in_flight: InFlight::new(code.processor, matches!(origin, Origin::Call(_))),
-            hazards: HazardWindow::lenient(code.processor),
+            timing: Timing::new(code.processor, matches!(origin, Origin::Call(_))),
             indexing: None,
             routine: code.routine(code.entry).map_err(Halt::Unknown)?,
             at: code.entry,
@@ -100,7 +98,12 @@ impl<'a> Wave<'a> {
                 Flow::Next => {}
                 Flow::Branch => self.at = step.target.expect("a branch has a target"),
                 Flow::Jump(address) if matches!(self.origin, Origin::Call(back) if back == address) => {
-                    return self.in_flight.check_return().map(|()| Pause::End).map_err(|cause| blame(cause.into()));
+                    return self
+                        .timing
+                        .in_flight
+                        .check_return()
+                        .map(|()| Pause::End)
+                        .map_err(|cause| blame(cause.into()));
                 }
                 Flow::Jump(address) => {
                     self.jump(address).map_err(blame)?;
@@ -119,8 +122,6 @@ impl<'a> Wave<'a> {
         }
         self.at = code.assembly.position(address).ok_or("does not go to the return address, or to any code")?;
         self.routine = code.routine(self.at).map_err(|cause| Halt::Unknown(format!("goes where {cause}")))?;
-        // Fetching from a computed address takes longer than any hazard lasts.
-        self.hazards = HazardWindow::lenient(code.processor);
         self.check_allocation().map_err(|halt| halt.map(|cause| format!("goes where {cause}")))
     }
 
@@ -147,29 +148,8 @@ impl<'a> Wave<'a> {
             }
         }
         let decoded = indexed.as_ref().unwrap_or(decoded);
-        self.keep_time(decoded)?;
+        self.timing.issue(decoded)?;
         self.execute(decoded, storage)
-    }
-
-    /// Checks that an instruction does not come too soon, and notes it.
-    fn keep_time(&mut self, decoded: &Decoded) -> Result<(), String> {
-        match decoded.action {
-            Action::Nop(wait_states) => {
-                self.hazards.idle(wait_states);
-                self.in_flight.idle(wait_states);
-                return Ok(());
-            }
-            Action::Wait(counts) => self.in_flight.wait(counts),
-            _ => self.in_flight.issue(&decoded.access)?,
-        }
-        if let Some((hazard, lacking)) = self.hazards.missing(&decoded.access) {
-            return Err(format!(
-                "lacks {lacking} of the {} wait states of the `{}` hazard",
-                hazard.wait_states, hazard.name
-            ));
-        }
-        self.hazards.issue(decoded.access.clone());
-        Ok(())
     }
 
     fn execute(&mut self, decoded: &Decoded, storage: &mut Storage) -> Result<Flow, Halt> {
