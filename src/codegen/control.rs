@@ -90,10 +90,11 @@ pub fn link(skeleton: &Skeleton, bodies: Vec<Body>, code: &mut Code, processor: 
     link_wave(code);
 }
 
-/// The cycles of an op for a wave with no lanes. It would still wait for a load, and act on all but a vector store.
+/// The cycles of an op for a wave with no lanes. It would still wait for memory, and carry out any effect but a
+/// store to LDS.
 fn weight(op: &Op<Virtual>, code: &Code, processor: &Processor) -> u64 {
     let is_harmless = match op.action {
-        Action::Memory(..) => op.results.is_empty(),
+        Action::Memory(access, _) => op.results.is_empty() && !access.instruction.counters().vm,
         Action::Drain(waits) => waits == Default::default(),
         _ => op.effect.is_none_or(|effect| !code.effects[effect as usize].essential),
     };

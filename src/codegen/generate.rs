@@ -8,7 +8,7 @@ use super::liveness::{Liveness, peak, pressures};
 use super::lower::{Body, Strategy};
 use super::spill::Room;
 use super::{
-    Listing, constraints, control, finish, hazards, hoist, jumps, lower, place, prune, schedule, spill, waits,
+    Listing, constraints, control, finish, hazards, hoist, jumps, lower, moves, place, prune, schedule, spill, waits,
 };
 use crate::ir::Module;
 use crate::saturate::{Plan, Skeleton};
@@ -113,20 +113,27 @@ impl Generator<'_> {
         let live = Liveness::of(&code);
         let before = pressures(&code, &live, |_| true);
         let needed = peak(&before);
-        let free = self.free_registers(&budget, needed[0]);
-        let mut best = Err(Shortage::Registers(File::Vector));
-        for margin in [1, 4, u16::MAX] {
+        let [mut aim, sgprs] = self.free_registers(&budget, needed[0]);
+        let hoist_within = |vgprs: u16| {
             let mut hoisted = code.clone();
-            let limits = [needed[0].max(free[0]).saturating_sub(margin), free[1].saturating_sub(8)];
-            let moved = hoist::hoist_loads(&mut hoisted, &live, before.clone(), limits);
-            let listing = self.complete(hoisted, budget.clone(), Some(free[0]));
-            let is_within = |listing: &Listing| listing.usage.vgprs <= free[0] || needed[0] > free[0];
-            if listing.as_ref().is_ok_and(is_within) {
-                return listing;
+            let time = hoist::hoist_loads(&mut hoisted, &live, before.clone(), [vgprs, sgprs.saturating_sub(8)]);
+            (hoisted, time)
+        };
+        let (mut hoisted, time) = hoist_within(needed[0].min(budget.ends[0] - 2).max(aim - 1));
+        // A callee's waves are its kernel's affair, so it takes more where that saves much waiting.
+        let most = budget.count(File::Vector, |number| !budget.must_save(File::Vector, number));
+        if !budget.is_kernel && !calls && most > aim && needed[0] <= aim {
+            let (bolder, shorter) = hoist_within(most - 2);
+            if 8 * shorter < 7 * time {
+                (hoisted, aim) = (bolder, most);
             }
-            best = self.better(best, listing);
-            if !moved || calls {
-                break;
+        }
+        let is_within = |listing: &Listing| listing.usage.vgprs <= aim || needed[0] > aim || calls;
+        let mut best = self.complete(hoisted, budget.clone(), Some(aim));
+        for margin in [4, aim] {
+            if !best.as_ref().is_ok_and(is_within) {
+                best =
+                    self.better(best, self.complete(hoist_within(aim - margin.min(aim)).0, budget.clone(), Some(aim)));
             }
         }
         best
@@ -245,7 +252,7 @@ impl Generator<'_> {
 
     fn finish(&self, code: &Code, firsts: &[u16], frame: &Frame) -> Result<Listing, Shortage> {
         let mut ops = jumps::tidy(finish::with_registers(code, firsts, frame, self.processor));
-        ops = waits::insert(ops);
+        ops = waits::insert(moves::drop_repeated(ops));
         ops = hazards::insert(ops, self.processor);
         ops = jumps::bridge(ops).ok_or(Shortage::Reach)?;
         let named = |op: &Op<Register>| match op.operands.last()?.0 {

@@ -1,34 +1,42 @@
-//! Issuing loads early and together, as far as there are registers for what they bring.
+//! Issuing loads early and together, as far as there are registers for what they bring, and other work while they last.
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::code::{Action, Bank, Code, Op, Virtual};
 use super::liveness::Liveness;
-use crate::target::{File, Register};
+use crate::target::{File, Instruction, Register};
 
 /// How many ops a load may pass, how many may move with it, and how many loads are tried at one point.
 const REACH: usize = 400;
 const MAX_COMPANIONS: usize = 24;
 const MAX_TRIED: usize = 24;
 
+/// How far ahead work is sought to fill a wait.
+const MAX_FILLED: usize = 64;
+
+/// How many ops a load takes, for comparing orders.
+const LATENCY: u64 = 100;
+
 /// Loads are also tried every so many ops, since registers come free.
 const INTERVAL: usize = 16;
 
-/// Moves loads up within their blocks while at most `limits` VGPRs and SGPRs are live. Returns whether any moved.
-pub fn hoist_loads(code: &mut Code, live: &Liveness, pressures: Vec<Vec<[i32; 2]>>, limits: [u16; 2]) -> bool {
-    let (files, mut moved) = (code.unit_files(), false);
+/// Moves loads up within their blocks while at most `limits` VGPRs and SGPRs are live.
+/// Returns about how long the blocks with loads then take.
+pub fn hoist_loads(code: &mut Code, live: &Liveness, pressures: Vec<Vec<[i32; 2]>>, limits: [u16; 2]) -> u64 {
+    let (files, mut time) = (code.unit_files(), 0);
     for (at, pressures) in pressures.into_iter().enumerate() {
         if !code.blocks[at].ops.iter().any(|op| op.action.is_load()) {
             continue;
         }
-        let order = Hoister::new(code, &code.blocks[at].ops, &live.out_of[at], &files, pressures, limits).run();
-        moved |= !order.is_sorted();
+        let (order, cycles) =
+            Hoister::new(code, &code.blocks[at].ops, &live.out_of[at], &files, pressures, limits).run();
+        time += cycles * 8u64.pow(code.blocks[at].loop_depth.min(6));
         let mut ops: Vec<Option<Op<Virtual>>> =
             std::mem::take(&mut code.blocks[at].ops).into_iter().map(Some).collect();
         code.blocks[at].ops = order.into_iter().filter_map(|next| ops[next].take()).collect();
     }
-    moved
+    time
 }
 
 #[derive(Default)]
@@ -39,6 +47,8 @@ struct Node {
     issued: bool,
     /// It is a load that nothing has waited for yet.
     in_flight: bool,
+    /// When its results are there.
+    done: u64,
 }
 
 struct Hoister<'a> {
@@ -52,6 +62,7 @@ struct Hoister<'a> {
     limits: [u16; 2],
     order: Vec<usize>,
     flying: Vec<usize>,
+    clock: u64,
     /// The SCC that was last written.
     scc: Option<Virtual>,
 }
@@ -93,11 +104,12 @@ impl<'a> Hoister<'a> {
             limits,
             order: Vec::new(),
             flying: Vec::new(),
+            clock: 0,
             scc: None,
         }
     }
 
-    fn run(mut self) -> Vec<usize> {
+    fn run(mut self) -> (Vec<usize>, u64) {
         let ops = self.ops;
         let (code, exec) = (self.code, Bank::Reserved(Register::EXEC));
         let is_wall = |at: usize| {
@@ -123,20 +135,46 @@ impl<'a> Hoister<'a> {
                     .collect();
                 // Those that need no other load go first.
                 for may_wait in [false, true].into_iter().filter(|&may_wait| stalls || !may_wait) {
-                    _ = loads.iter().all(|&load| self.try_load(load, at, may_wait));
+                    _ = loads.iter().all(|&load| self.try_early(load, at, may_wait, self.limits));
+                }
+                let peak = self.pressures[at..]
+                    .iter()
+                    .take(REACH)
+                    .fold([0; 2], |most, both| [0, 1].map(|file| most[file].max(both[file] as u16)));
+                for later in (at + 1..ops.len()).take(MAX_FILLED).take_while(|&later| stalls && !is_wall(later)) {
+                    if self.start(at) > self.clock && self.can_fill(later) {
+                        self.try_early(later, at, false, [peak[0].min(self.limits[0]), self.limits[1]]);
+                    }
                 }
             }
             self.issue(at);
         }
-        self.order
+        (self.order, self.clock)
     }
 
     fn waits_for_load(&self, at: usize) -> bool {
         self.nodes[at].sources.iter().any(|&source| self.nodes[source as usize].in_flight)
     }
 
-    /// Issues a load before the op at `now` if it can. Returns whether there is room to try more.
-    fn try_load(&mut self, load: usize, now: usize, may_wait: bool) -> bool {
+    /// When an op could be issued.
+    fn start(&self, at: usize) -> u64 {
+        self.nodes[at].sources.iter().fold(self.clock, |clock, &source| clock.max(self.nodes[source as usize].done))
+    }
+
+    /// Whether an op is worth issuing during a wait. One that needs VCC should stay beside its partner.
+    fn can_fill(&self, at: usize) -> bool {
+        let is_free = |instruction: &Instruction, encoding| {
+            instruction.family.is_vector_alu() && !instruction.needs_vcc(encoding)
+        };
+        matches!(self.ops[at].action, Action::Compute { instruction, encoding, .. } if is_free(instruction, encoding))
+            && self.nodes[at]
+                .sources
+                .iter()
+                .all(|&source| self.nodes[source as usize].issued || self.nodes[source as usize].sources.len() <= 1)
+    }
+
+    /// Issues an op before the one at `now` if it can. Returns whether there is room to try more.
+    fn try_early(&mut self, load: usize, now: usize, may_wait: bool, limits: [u16; 2]) -> bool {
         let Some(group) = self.companions(load, may_wait) else { return true };
         let (mut growth, mut reads) = ([0; 2], SmallVec::<[usize; 32]>::new());
         let mut grow = |unit: usize, by: i32| self.files[unit].into_iter().for_each(|file| growth[file as usize] += by);
@@ -152,7 +190,7 @@ impl<'a> Hoister<'a> {
             .for_each(|all| grow(all[0], -1));
         let passed = &mut self.pressures[now..load];
         let fits = |file: usize| {
-            growth[file] <= 0 || passed.iter().all(|both| both[file] + growth[file] <= self.limits[file].into())
+            growth[file] <= 0 || passed.iter().all(|both| both[file] + growth[file] <= limits[file].into())
         };
         if !fits(0) || !fits(1) {
             return false;
@@ -198,8 +236,9 @@ impl<'a> Hoister<'a> {
                 .extract_if(..end, |load| kind(*load) == kind(source))
                 .for_each(|load| self.nodes[load].in_flight = false);
         }
+        self.clock = 1 + self.start(at);
         if op.action.is_load() {
-            self.nodes[at].in_flight = true;
+            (self.nodes[at].in_flight, self.nodes[at].done) = (true, self.clock + LATENCY);
             self.flying.push(at);
             self.flying
                 .drain(..self.flying.len().saturating_sub(64))

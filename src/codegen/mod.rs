@@ -13,6 +13,7 @@ mod hoist;
 mod jumps;
 mod liveness;
 mod lower;
+mod moves;
 mod place;
 mod print;
 mod prune;

@@ -1,7 +1,8 @@
 //! Lowering the number of live registers, by making constants again and by spilling.
 //!
-//! Within a block, the value that is needed furthest ahead gives way. It is then stored after each write and fetched
-//! before its next use. One that gives way where it is live out of a block is in no register between any blocks.
+//! Within a block, the value that is needed furthest ahead gives way, and is fetched again before its next use. One that
+//! other blocks need is stored after each write. If it gives way where it is live out of a block, it is in no register
+//! between any blocks.
 
 use std::collections::BTreeSet;
 
@@ -14,6 +15,9 @@ use crate::target::File;
 
 /// Stands for a next use in a later block. The more a value is used, the more is taken off.
 const LATER: u64 = 1 << 62;
+
+/// How many ops before its use a VGPR is fetched, to give the load time.
+const LEAD: u64 = 48;
 
 /// How many registers of a file may be live.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +97,12 @@ struct Residents {
     places: HashMap<usize, (Virtual, u64)>,
     /// Those that may give way, by next use: constants, and the others.
     queues: [BTreeSet<(u64, usize)>; 2],
+    /// The units that are only in their slots, by next use.
+    absent: BTreeSet<(u64, usize)>,
+    /// The units whose slots are out of date.
+    unsaved: HashSet<usize>,
+    /// The block's ops so far.
+    ops: Vec<Op<Virtual>>,
 }
 
 impl Residents {
@@ -124,8 +134,12 @@ impl Spiller<'_> {
             self.admit(&mut residents, unit, self.owners[unit], next_uses.get(&unit).copied());
         }
 
-        let mut rewritten = Vec::with_capacity(ops.len());
-        for op in ops {
+        let fetched_ahead =
+            live_in.iter().filter(|unit| self.homeless.contains(*unit) && !self.constants.contains_key(*unit));
+        residents.absent.extend(fetched_ahead.filter_map(|&unit| Some((*next_uses.get(&unit)?, unit))));
+
+        for (op, at) in ops.iter().zip(0..) {
+            self.fetch_ahead(&mut residents, &ops[at as usize..], at, &live_out);
             let (reads, writes) = self.units_of(op);
             let mut places: SmallVec<[(usize, Option<Virtual>); 8]> =
                 reads.iter().map(|&unit| (unit, residents.remove(unit))).collect();
@@ -135,8 +149,12 @@ impl Spiller<'_> {
                 if let Argument::Register(register) = operand
                     && self.concerns(register.first as usize)
                 {
-                    *register =
-                        self.fetch(*register, writes.contains(&(register.first as usize)), &mut places, &mut rewritten);
+                    *register = self.fetch(
+                        *register,
+                        writes.contains(&(register.first as usize)),
+                        &mut places,
+                        &mut residents.ops,
+                    );
                 }
             }
             for (unit, place) in places {
@@ -147,12 +165,14 @@ impl Spiller<'_> {
             }
             self.make_room(&mut residents, writes.len(), self.room, &live_out);
             let is_undefined = matches!(op.action, Action::Define);
-            rewritten.push(op);
+            residents.ops.push(op);
             for unit in writes {
                 self.admit(&mut residents, unit, self.owners[unit], after.pop().flatten());
-                if self.evicted.contains(&unit) && !self.constants.contains_key(&unit) {
+                if !live_out.contains(&unit) {
+                    residents.unsaved.insert(unit);
+                } else if self.evicted.contains(&unit) && !self.constants.contains_key(&unit) {
                     let slot = self.slot(unit);
-                    rewritten.push(if is_undefined {
+                    residents.ops.push(if is_undefined {
                         Op::new(Action::Define, &[slot], &[])
                     } else {
                         Op::copy(slot, self.owners[unit])
@@ -160,7 +180,34 @@ impl Spiller<'_> {
                 }
             }
         }
-        rewritten
+        residents.ops
+    }
+
+    /// Fetches the VGPRs that are needed soon, in place of ones that are not. `coming` are the ops from `at` on.
+    fn fetch_ahead(&mut self, residents: &mut Residents, coming: &[Op<Virtual>], at: u64, live_out: &HashSet<usize>) {
+        while let Some(&(next, unit)) = residents.absent.first().filter(|&&(next, _)| next <= at + LEAD) {
+            // A few registers stay free for the ops in between.
+            let is_full = residents.places.len() + 4 > self.room.hard.into();
+            let is_needless = self.file == File::Scalar || next <= at;
+            let between = &coming[..next.saturating_sub(at) as usize];
+            let is_early = is_full && residents.queues[1].last().is_none_or(|&(furthest, _)| furthest <= next + LEAD)
+                || between.iter().any(|op| matches!(op.action, Action::Call(_)) || self.writes_exec(op));
+            if is_early && !is_needless {
+                return;
+            }
+            residents.absent.pop_first();
+            if !is_needless {
+                self.make_room(residents, 1, self.room, live_out);
+                let (fresh, slot) = (self.code.new_tuple(Bank::Any(self.file), 1), self.slot(unit));
+                residents.ops.push(Op::copy(fresh, slot));
+                self.admit(residents, unit, fresh, Some(next));
+            }
+        }
+    }
+
+    fn writes_exec(&self, op: &Op<Virtual>) -> bool {
+        matches!(op.action, Action::Label(_))
+            || op.results.iter().any(|&result| matches!(self.code.bank(result), Bank::Reserved(_)))
     }
 
     /// The units of the file that an op reads, each once, and those that it writes.
@@ -183,9 +230,15 @@ impl Spiller<'_> {
     fn make_room(&mut self, residents: &mut Residents, wanted: usize, room: Room, live_out: &HashSet<usize>) {
         for (queue, most) in [room.soft.min(room.hard), room.hard].into_iter().enumerate() {
             while residents.places.len() + wanted > most.into()
-                && let Some(&(_, unit)) = residents.queues[queue].last()
+                && let Some(&(next, unit)) = residents.queues[queue].last()
             {
-                residents.remove(unit);
+                let place = residents.remove(unit).expect("it is queued");
+                if queue == 1 {
+                    residents.absent.insert((next, unit));
+                    if residents.unsaved.remove(&unit) {
+                        residents.ops.push(Op::copy(self.slot(unit), place));
+                    }
+                }
                 self.evicted.insert(unit);
                 self.homeless.extend(live_out.get(&unit));
             }
