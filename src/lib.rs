@@ -47,7 +47,9 @@ pub mod target;
 pub mod term;
 pub mod verify;
 
-pub use compiler::{CompileError, Compiled, CompiledFunction, Compiler, OptLevel, Saturated, UnknownProcessor};
+pub use compiler::{
+    CompileError, Compiled, CompiledFunction, Compiler, OptLevel, Saturated, Strategies, UnknownProcessor,
+};
 pub use ir::Module;
 pub use rules::RuleSet;
 pub use source::{Diagnostic, Source};

@@ -72,6 +72,13 @@ struct Setup {
     /// How many functions to work on at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// What it costs for all lanes to do an atomic on one address; they are combined where that is cheaper
+    /// [default: 4 for each lane but the first]
+    #[arg(long, value_name = "COST")]
+    contention: Option<u32>,
+    /// Also combine the lanes of atomic fadd and fsub, which changes the rounding
+    #[arg(long)]
+    reorder_float_atomics: bool,
     #[command(flatten)]
     choice: RuleChoice,
 }
@@ -81,7 +88,9 @@ impl Setup {
         let threads = self.jobs.map_or(0, NonZeroUsize::get);
         rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
         let level = [OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.level) - 1];
-        Ok(Compiler::new(&self.mcpu)?.level(level).rules(self.choice.rule_set()?))
+        let compiler = Compiler::new(&self.mcpu)?.level(level).rules(self.choice.rule_set()?);
+        let compiler = compiler.reordering_float_atomics(self.reorder_float_atomics);
+        Ok(self.contention.into_iter().fold(compiler, Compiler::contention))
     }
 }
 

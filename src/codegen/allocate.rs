@@ -41,6 +41,8 @@ struct Allocator<'a> {
     files: [Vec<Timeline>; 4],
     budget: &'a Budget,
     calls: Timeline,
+    /// The VGPRs that only whole-wave code may have, since it writes the lanes that other values are parked in.
+    kept_apart: Vec<u16>,
 }
 
 /// The order in which groups get their registers.
@@ -61,6 +63,11 @@ pub fn allocate(code: &Code, live: &Liveness, budget: &Budget, priority: Priorit
     for group in 0..allocator.groups.len() {
         if let Bank::Fixed(register) = allocator.groups[group].bank {
             allocator.assign(group, register.first);
+        }
+    }
+    for group in 0..allocator.groups.len() {
+        if allocator.is_apart(allocator.groups[group].bank) && !allocator.groups[group].members.is_empty() {
+            allocator.place(group)?;
         }
     }
     for at in 0..allocator.copies.len() {
@@ -111,7 +118,16 @@ impl<'a> Allocator<'a> {
         }
         let files = [budget.ends[0].max(32), Register::VCC.numbers().end, 0, 0]
             .map(|count| vec![Timeline::default(); count.into()]);
-        Self { code, homes: (0..groups.len()).map(|group| (group, 0)).collect(), groups, copies, files, budget, calls }
+        Self {
+            code,
+            homes: (0..groups.len()).map(|group| (group, 0)).collect(),
+            groups,
+            copies,
+            files,
+            budget,
+            calls,
+            kept_apart: Vec::new(),
+        }
     }
 
     /// The group of a register, and its offset there.
@@ -120,7 +136,14 @@ impl<'a> Allocator<'a> {
         (group, offset + (register.first - self.code.tuples[register.tuple as usize].units.first) as i32)
     }
 
+    fn is_apart(&self, bank: Bank) -> bool {
+        bank == Bank::WholeWave && !self.budget.owns_all_lanes
+    }
+
     fn merge(&mut self, copy: [Virtual; 2]) {
+        if self.is_apart(self.code.bank(copy[0])) != self.is_apart(self.code.bank(copy[1])) {
+            return;
+        }
         let mut sides = copy.map(|side| self.home(side));
         sides.sort_by_key(|&(group, _)| Reverse(self.groups[group].members.len()));
         let [(kept, kept_offset), (moved, moved_offset)] = sides;
@@ -167,15 +190,20 @@ impl<'a> Allocator<'a> {
     fn try_assign(&mut self, at: usize, first: i32) -> bool {
         let group = &self.groups[at];
         let (Some(file), Ok(first)) = (group.bank.file(), u16::try_from(first)) else { return false };
+        let is_apart = self.is_apart(group.bank);
         let is_free = |(number, own): (u16, &Timeline)| {
             let register = self.files[file as usize].get(usize::from(number));
             (self.budget.offers(file, number) || group.bank == Bank::Mask && Register::VCC.numbers().contains(&number))
-                && register.is_some_and(|register| !register.conflicts(own))
+                && register.is_some_and(|register| {
+                    let is_kept = file == File::Vector && self.kept_apart.contains(&number);
+                    (is_kept == is_apart || is_apart && register.start().is_none()) && !register.conflicts(own)
+                })
                 && (abi::is_preserved(file, number) || !self.calls.conflicts(own))
         };
         let fits =
             i32::from(first) % group.alignment.0 == group.alignment.1 && (first..).zip(&group.timelines).all(is_free);
         if fits {
+            self.kept_apart.extend((first..).take(if is_apart { group.timelines.len() } else { 0 }));
             self.assign(at, first);
         }
         fits

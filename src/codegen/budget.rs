@@ -15,6 +15,8 @@ pub struct Budget {
     pub calls: bool,
     /// Whether s0 to s3 describe the stack.
     pub has_stack: bool,
+    /// Whether no inactive lane holds anything while code runs on the whole wave, so that such code may use any VGPR.
+    pub owns_all_lanes: bool,
     /// The VGPRs that are kept for the frame.
     pub withheld: Vec<u16>,
 }
@@ -31,7 +33,14 @@ impl Budget {
             0
         };
         let ends = [limits.vgprs.max(least), limits.sgprs.max(least).min(abi::SGPR_COUNT)];
-        Self { ends, is_kernel, calls, has_stack: follows_abi || uses_stack, withheld: Vec::new() }
+        Self {
+            ends,
+            is_kernel,
+            calls,
+            has_stack: follows_abi || uses_stack,
+            owns_all_lanes: false,
+            withheld: Vec::new(),
+        }
     }
 
     pub fn offers(&self, file: File, number: u16) -> bool {

@@ -15,6 +15,8 @@ use crate::target::{Encoding, Family, File, Inline, Instruction, Isa, Modifiers,
 pub enum Bank {
     /// Any registers of a file.
     Any(File),
+    /// VGPRs that are written with every lane active.
+    WholeWave,
     /// Any two SGPRs, and VCC for preference.
     Mask,
     /// These registers.
@@ -32,6 +34,7 @@ impl Bank {
     pub fn file(self) -> Option<File> {
         match self {
             Self::Any(file) => Some(file),
+            Self::WholeWave => Some(File::Vector),
             Self::Mask => Some(File::Scalar),
             Self::Fixed(register) => Some(register.file),
             Self::Reserved(_) | Self::Scc | Self::Slot(_) => None,
@@ -89,7 +92,7 @@ pub enum Action {
     Define,
     /// Goes once registers are allocated, or becomes a move, a spill or a reload.
     Copy,
-    /// With a `destination` that is not whole, the last operand is the register whose other bits are kept.
+    /// An operand beyond the instruction's own is the register whose other bits or lanes are kept.
     Compute {
         instruction: &'static Instruction,
         encoding: Encoding,
@@ -160,6 +163,8 @@ pub struct Op<R> {
     pub value: Option<u32>,
     /// Its position in [`Code::effects`].
     pub effect: Option<u32>,
+    /// Whether it runs with every lane active.
+    pub whole_wave: bool,
 }
 
 impl<R: Copy> Op<R> {
@@ -170,6 +175,7 @@ impl<R: Copy> Op<R> {
             operands: operands.iter().map(|&operand| (operand, Modifiers::default())).collect(),
             value: None,
             effect: None,
+            whole_wave: false,
         }
     }
 
@@ -192,6 +198,12 @@ impl<R: Copy> Op<R> {
 
     pub fn jump(name: &str, label: usize, operands: &[Argument<R>]) -> Self {
         Self::new(Action::Jump { instruction: Isa::get().required(name), label }, &[], operands)
+    }
+
+    /// Whether its last operand is what its destination held.
+    pub fn keeps_destination(&self) -> bool {
+        matches!(self.action, Action::Compute { destination, .. } if destination != Part::Whole)
+            || matches!(self.action, Action::Compute { instruction, encoding: Encoding::Dpp(_), .. } if self.operands.len() > instruction.operands.len())
     }
 
     /// The registers that it reads.

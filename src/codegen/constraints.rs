@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::code::{Action, Argument, Bank, Code, Op, Virtual};
-use crate::target::{Part, Register};
+use crate::target::Register;
 
 /// Runs the instruction that set SCC again wherever another has overwritten it before its use.
 /// Returns whether there was any.
@@ -65,7 +65,7 @@ pub fn copy_to_required_registers(code: &mut Code) {
                     after.push(Op::copy(std::mem::replace(result, fixed), fixed));
                 }
             }
-            if let Action::Compute { instruction, encoding, destination } = op.action {
+            if let Action::Compute { instruction, encoding, .. } = op.action {
                 if instruction.needs_vcc(encoding) {
                     for ((operand, _), _) in
                         op.operands.iter_mut().zip(&instruction.operands).filter(|(_, port)| port.is_bit())
@@ -78,8 +78,8 @@ pub fn copy_to_required_registers(code: &mut Code) {
                         after.push(Op::copy(std::mem::replace(result, vcc), vcc));
                     }
                 }
-                if let Some((kept, _)) = op.operands.last_mut().filter(|_| destination != Part::Whole) {
-                    ops.extend(redirect(kept, op.results[0]));
+                if let (true, Some((kept, _))) = (op.keeps_destination(), op.operands.last_mut()) {
+                    ops.extend(redirect(kept, op.results[0]).map(|copy| Op { whole_wave: op.whole_wave, ..copy }));
                 }
             }
             ops.push(op);

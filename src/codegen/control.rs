@@ -263,8 +263,9 @@ impl Control<'_> {
                 _ => keeps_lanes = true,
             }
         }
-        for edge in edges.iter().filter(|edge| !edge.parked) {
-            self.may_be_empty[edge.station] |= divergent || self.may_be_empty[at];
+        for (edge, is_first) in edges.iter().zip([true, false]).filter(|(edge, _)| !edge.parked) {
+            let may_lose_all = divergent && !(is_first && self.skeleton.blocks[block].sends_one);
+            self.may_be_empty[edge.station] |= may_lose_all || self.may_be_empty[at];
         }
         let narrowed = edges.iter().position(|edge| divergent && !edge.parked).map(|edge| edge == 0);
         if keeps_lanes {

@@ -55,8 +55,14 @@ pub fn with_registers(code: &Code, firsts: &[u16], frame: &Frame, processor: &Pr
             Argument::Distance { .. } => None,
         });
         let results = given.results.iter().copied().filter_map(physical).collect();
-        let mut op =
-            Op { action: given.action, results, operands: operands.collect(), value: given.value, effect: None };
+        let mut op = Op {
+            action: given.action,
+            results,
+            operands: operands.collect(),
+            value: given.value,
+            effect: None,
+            whole_wave: false,
+        };
         match op.action {
             Action::Define => {}
             Action::Copy => {

@@ -3,6 +3,8 @@
 //! Each lane's frame holds the arguments on the stack, the allocas, the spilled VGPRs, then the saved ones. SGPRs go to
 //! lanes of VGPRs that are kept for that, all of whose lanes are saved.
 
+use std::collections::BTreeSet;
+
 use super::budget::Budget;
 use super::code::{Action, Argument, Bank, Code, Op, integer};
 use super::finish::physical;
@@ -31,6 +33,8 @@ pub struct Frame {
     saved: [Vec<Register>; 2],
     /// The VGPRs whose lanes hold SGPRs: the spilled ones, then the saved ones.
     holders: Vec<Register>,
+    /// The caller's VGPRs that are changed in inactive lanes too.
+    saved_whole: Vec<Register>,
     /// Holds the offset of a slot that an instruction cannot reach by itself.
     far: Option<Register>,
 }
@@ -57,6 +61,9 @@ impl Frame {
                 }
             }
         }
+        let whole = code.ops().flat_map(|op| &op.results).filter(|&&result| code.bank(result) == Bank::WholeWave);
+        let whole: BTreeSet<u16> =
+            whole.filter_map(|&result| physical(code, firsts, result)).flat_map(Register::numbers).collect();
         let linkage = [abi::RETURN_ADDRESS, abi::FRAME_POINTER].into_iter().flat_map(Register::numbers);
         linkage.for_each(|number| written[1][usize::from(number)] = budget.calls);
         let mut saved = [File::Vector, File::Scalar].map(|file| {
@@ -71,18 +78,31 @@ impl Frame {
             (0..budget.ends[0]).filter(|&number| !written[0][usize::from(number)] && budget.survives_calls(number));
         let mut unused = unused.map(|number| Register::vector(number, 1));
         let held = (usize::from(slots[1]) + saved[1].len()).div_ceil(lanes as usize);
-        let holders = (0..held).map(|_| unused.next()).collect::<Option<_>>()?;
+        let holders: Vec<Register> = (0..held).map(|_| unused.next()).collect::<Option<_>>()?;
         let reaches = i64::from(skeleton.frame_bytes + 4 * u32::from(slots[0])) <= Space::Stack.offsets().end;
         let far = if slots[0] == 0 || reaches { None } else { Some(unused.next()?) };
         saved[0].extend(far.filter(|far| budget.must_save(File::Vector, far.first)));
+        saved[0].retain(|register| !whole.contains(&register.first));
+        let saved_whole = whole.into_iter().map(|number| Register::vector(number, 1)).chain(holders.iter().copied());
+        let saved_whole = saved_whole.filter(|_| !budget.is_kernel).collect();
         let (base, slots_at) = (skeleton.frame_base, skeleton.frame_bytes);
-        Some(Self { base, lanes: lanes as u16, calls: budget.calls, inputs, slots_at, slots, saved, holders, far })
+        Some(Self {
+            base,
+            lanes: lanes as u16,
+            calls: budget.calls,
+            inputs,
+            slots_at,
+            slots,
+            saved,
+            holders,
+            saved_whole,
+            far,
+        })
     }
 
     /// Each lane's bytes.
     fn bytes(&self) -> u32 {
-        let holders = if self.base.is_some() { self.holders.len() } else { 0 };
-        let bytes = self.saves_at() + 4 * (self.saved[0].len() + holders) as u32;
+        let bytes = self.saves_at() + 4 * (self.saved[0].len() + self.saved_whole.len()) as u32;
         if self.calls { bytes.next_multiple_of(STACK_ALIGN) } else { bytes }
     }
 
@@ -172,7 +192,7 @@ impl Frame {
 
     fn move_saved_vgprs(&self, family: Family, ops: &mut Ops) {
         let (exec, own) = (Register::EXEC, self.saved[0].len());
-        for (at, &register) in self.saved[0].iter().chain(&self.holders).enumerate() {
+        for (at, &register) in self.saved[0].iter().chain(&self.saved_whole).enumerate() {
             if at == own {
                 ops.push(Op::scalar(
                     "s_or_saveexec_b64",
@@ -193,7 +213,7 @@ impl Frame {
             }
         }
         ops.extend(
-            self.holders.first().map(|_| Op::scalar("s_mov_b64", &[exec], &[Argument::Register(Register::VCC)])),
+            self.saved_whole.first().map(|_| Op::scalar("s_mov_b64", &[exec], &[Argument::Register(Register::VCC)])),
         );
     }
 }

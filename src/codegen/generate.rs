@@ -9,6 +9,7 @@ use super::lower::{Body, Strategy};
 use super::spill::Room;
 use super::{
     Listing, constraints, control, finish, hazards, hoist, jumps, lower, moves, place, prune, schedule, spill, waits,
+    whole_wave,
 };
 use crate::ir::Module;
 use crate::saturate::{Plan, Skeleton};
@@ -104,7 +105,7 @@ impl Generator<'_> {
             |space| code.ops().any(|op| op.action.instruction().is_some_and(|found| found.space == Some(space)));
         let calls = code.ops().any(|op| matches!(op.action, Action::Call(_)));
         let uses_stack = self.skeleton.frame_bytes > 0 || self.skeleton.is_kernel && reaches(Space::Stack);
-        let budget = Budget::new(self.skeleton, calls, uses_stack);
+        let budget = Budget { owns_all_lanes: self.owns_all_lanes(), ..Budget::new(self.skeleton, calls, uses_stack) };
         if !code.ops().any(|op| op.action.is_load()) {
             return self.complete(code, budget, None);
         }
@@ -137,6 +138,17 @@ impl Generator<'_> {
             }
         }
         best
+    }
+
+    /// Whether this is a kernel that has no lanes parked wherever it runs code on the whole wave.
+    fn owns_all_lanes(&self) -> bool {
+        let (flow, routes) = (&self.skeleton.flow, &self.skeleton.routes);
+        let has_all = |block: usize| {
+            routes.stations[routes.station(block, false)].next_awaited.is_none()
+                && !flow.loops_around(block).any(|header| routes.is_divergent_loop(header))
+        };
+        self.skeleton.is_kernel
+            && self.plan.values.iter().zip(&self.placement).all(|(value, &block)| !value.whole_wave || has_all(block))
     }
 
     /// How many registers of each file cost nothing more than the `needed` VGPRs do.
@@ -178,6 +190,12 @@ impl Generator<'_> {
                     let live = Liveness::of(&next);
                     spilled = Some((next, live));
                 }
+            }
+            if self.plan.values.iter().any(|value| value.whole_wave) {
+                let mut switched = spilled.take().map_or_else(|| code.clone(), |(code, _)| code);
+                whole_wave::switch_lanes(&mut switched);
+                let live = Liveness::of(&switched);
+                spilled = Some((switched, live));
             }
             let (current, current_live) = spilled.as_ref().map_or((&code, &live), |(code, live)| (code, live));
             if !budget.has_stack && current.tuples.iter().any(|tuple| tuple.bank == Bank::Slot(File::Vector)) {

@@ -4,13 +4,16 @@ use hashbrown::HashMap;
 
 use super::code::{Action, Op};
 use super::jumps::labels;
-use crate::target::{Access, HazardWindow, Processor, Register};
+use crate::target::{Access, Encoding, Family, HazardWindow, Processor, Register};
 
 /// No hazard reaches further than this many instructions past a jump.
 const LOOKAHEAD: usize = 5;
 
 fn access(op: &Op<Register>) -> Option<Access> {
-    Some(Access::new(op.action.instruction()?, op.reads(), op.results.iter().copied()))
+    let instruction = op.action.instruction()?;
+    let dpp = matches!(op.action, Action::Compute { encoding: Encoding::Dpp(_), .. });
+    let lane_select = op.reads().nth(1).filter(|_| instruction.family == Family::ReadLane);
+    Some(Access { dpp, lane_select, ..Access::new(instruction, op.reads(), op.results.iter().copied()) })
 }
 
 pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>> {

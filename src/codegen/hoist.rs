@@ -126,7 +126,7 @@ impl<'a> Hoister<'a> {
             let stalls = self.waits_for_load(at);
             let is_time = stalls || ops[at].action.is_load() || at >= start && (at - start) % INTERVAL == 0;
             let holds_scc = self.scc.is_some_and(|scc| self.reads_left.get(&(scc.first as usize)) > Some(&0));
-            if is_time && !holds_scc {
+            if is_time && !holds_scc && !self.order.last().is_some_and(|&last| ops[last].whole_wave) {
                 let ahead = marks[marks.partition_point(|&mark| mark < at)..].iter().copied();
                 let loads: SmallVec<[usize; MAX_TRIED]> = ahead
                     .take_while(|&load| !is_wall(load) && load < at + REACH)
@@ -209,7 +209,12 @@ impl<'a> Hoister<'a> {
             let is_essential = op.effect.is_some_and(|effect| self.code.effects[effect as usize].essential);
             let is_movable =
                 at == load || matches!(op.action, Action::Compute { .. } | Action::Copy | Action::Locate(..));
-            if !is_movable || is_essential || group.len() > MAX_COMPANIONS || !may_wait && self.waits_for_load(at) {
+            if !is_movable
+                || op.whole_wave
+                || is_essential
+                || group.len() > MAX_COMPANIONS
+                || !may_wait && self.waits_for_load(at)
+            {
                 return None;
             }
             for earlier in node.sources.iter().chain(&node.follows).map(|&earlier| earlier as usize) {

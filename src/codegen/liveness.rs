@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use smallvec::SmallVec;
 
-use super::code::{Action, Block, Code, Op, Virtual};
+use super::code::{Action, Bank, Block, Code, Op, Virtual};
 use crate::target::{File, Space};
 
 /// The most addresses that are kept for one run of loads.
@@ -64,8 +64,10 @@ pub fn timelines(code: &Code, live: &Liveness, clauses: bool) -> (Vec<Timeline>,
     results.flat_map(|result| result.units()).for_each(|unit| writes[unit] += 1);
 
     let (mut timelines, mut calls) = (vec![Timeline::default(); count], Timeline::default());
-    // The value of each unit that is written once. One that is written often has a value of its own, but after a copy.
+    // The value of each unit as a block starts. One that is written often then has a value of its own.
     let mut values: Vec<u32> = (0..count as u32).collect();
+    // For such a unit: the block that last wrote it, and with what.
+    let (mut latest, mut fresh_values) = (vec![(usize::MAX, 0); count], count as u32..);
     let mut position = 0;
     for (at, block) in code.blocks.iter().enumerate() {
         let extend = |timelines: &mut [Timeline], unit: usize, end: u32| {
@@ -85,10 +87,14 @@ pub fn timelines(code: &Code, live: &Liveness, clauses: bool) -> (Vec<Timeline>,
                 .for_each(|unit| extend(&mut timelines, unit, position + 1));
             let mut sources = op.reads().filter(|_| matches!(op.action, Action::Copy)).flat_map(Virtual::units);
             for unit in op.results.iter().copied().filter(allocated).flat_map(Virtual::units) {
-                let value =
-                    sources.next().filter(|&source| writes[source] == 1).map_or(unit as u32, |source| values[source]);
-                if writes[unit] == 1 {
-                    values[unit] = value;
+                let copied = sources.next().and_then(|source| match latest[source] {
+                    _ if writes[source] == 1 => Some(values[source]),
+                    (block, value) => (block == at).then_some(value),
+                });
+                let value = copied.or_else(|| fresh_values.next()).expect("there are fewer writes than that");
+                match writes[unit] {
+                    1 => values[unit] = value,
+                    _ => latest[unit] = (at, value),
                 }
                 timelines[unit].0.push(Segment { start: position + 1, end: position + 2, value });
             }
@@ -171,8 +177,9 @@ impl Liveness {
         exposed.dedup();
         let mut pending = Vec::new();
         for (unit, tuple, block) in exposed {
+            let bank = code.tuples[tuple as usize].bank;
             let (by_lane, scope) =
-                (code.tuples[tuple as usize].bank.holds() == Some(File::Vector), code.scopes.get(&tuple));
+                (bank.holds() == Some(File::Vector) && bank != Bank::WholeWave, code.scopes.get(&tuple));
             pending.push(block);
             while let Some(at) = pending.pop() {
                 if into[at].last() == Some(&unit) {

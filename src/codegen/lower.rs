@@ -50,6 +50,10 @@ struct Lowering<'a> {
     leaves: Vec<Virtual>,
     /// The tuples that units were gathered into in this block.
     gathered: HashMap<Units, Virtual>,
+    /// The copy of EXEC that this block made. Its own instructions read EXEC itself.
+    exec_copy: Option<Virtual>,
+    /// Whether the value being lowered is computed with every lane active.
+    whole_wave: bool,
 }
 
 pub fn lower(skeleton: &Skeleton, plan: &Plan, placement: &[usize], strategy: Strategy, code: &mut Code) -> Vec<Body> {
@@ -72,10 +76,23 @@ pub fn lower(skeleton: &Skeleton, plan: &Plan, placement: &[usize], strategy: St
 
     let (units, second_results) = (vec![None; plan.values.len()], vec![None; plan.values.len()]);
     let (ops, gathered) = (Vec::new(), HashMap::new());
-    let mut lowering = Lowering { skeleton, plan, code, exec, ops, units, second_results, leaves, gathered };
+    let mut lowering = Lowering {
+        skeleton,
+        plan,
+        code,
+        exec,
+        ops,
+        units,
+        second_results,
+        leaves,
+        gathered,
+        exec_copy: None,
+        whole_wave: false,
+    };
     lowering.take_arguments(&mut bodies[0].head);
     for (at, body) in bodies.iter_mut().enumerate() {
         lowering.gathered.clear();
+        lowering.exec_copy = None;
         lowering.lower_body(at, &mut values[at], strategy);
         for &(variable, used) in &outgoing[at] {
             match used {
@@ -212,7 +229,11 @@ impl Lowering<'_> {
                 None => {
                     pending.pop();
                     if self.units[id].is_none() {
+                        let first_op = self.ops.len();
+                        self.whole_wave = self.plan.values[id].whole_wave;
                         self.units[id] = Some(self.lower_value(id));
+                        let whole_wave = std::mem::take(&mut self.whole_wave);
+                        self.ops[first_op..].iter_mut().for_each(|op| op.whole_wave = whole_wave);
                     }
                 }
             }
@@ -229,14 +250,26 @@ impl Lowering<'_> {
 
     /// The units as consecutive registers, copied together if they are not yet.
     fn gather(&mut self, units: &[Virtual]) -> Virtual {
-        self.code.in_a_row(units).unwrap_or_else(|| {
-            *self.gathered.entry(units.into()).or_insert_with(|| {
-                let bank = Bank::Any(self.code.bank(units[0]).file().unwrap_or(File::Scalar));
-                let gathered = self.code.new_tuple(bank, units.len() as u16);
-                self.ops.extend(copies(gathered, units.iter().copied()));
-                gathered
-            })
-        })
+        let earlier = || self.gathered.get(units).copied().filter(|_| !self.whole_wave);
+        match (self.code.in_a_row(units).or_else(earlier), self.exec_copy) {
+            (Some(row), Some(copy)) if row.tuple == copy.tuple => {
+                return Virtual { first: self.exec.first + row.first - copy.first, count: row.count, ..self.exec };
+            }
+            (Some(row), _) => return row,
+            (None, _) => {}
+        }
+        let place = if self.code.bank(units[0]).file() == Some(File::Vector) { Place::Vgpr } else { Place::Sgpr };
+        let gathered = self.new_registers(place, 32 * units.len() as u32);
+        self.ops.extend(copies(gathered, units.iter().copied()));
+        self.gathered.extend((!self.whole_wave).then(|| (units.into(), gathered)));
+        gathered
+    }
+
+    fn new_registers(&mut self, place: Place, width: u32) -> Virtual {
+        match self.whole_wave && place == Place::Vgpr {
+            true => self.code.new_tuple(Bank::WholeWave, width.div_ceil(32) as u16),
+            false => new_registers(self.code, place, width),
+        }
     }
 
     /// The registers of a leaf, which are filled here if nothing else does it.
@@ -248,8 +281,12 @@ impl Lowering<'_> {
                 let whole = Argument::Register(self.code.new_reserved(register));
                 self.emit("s_mov_b64", Encoding::Plain, &[own], &[whole]);
             }
+            Origin::Exec => {
+                self.emit("s_mov_b64", Encoding::Plain, &[own], &[Argument::Register(self.exec)]);
+                self.exec_copy = Some(own);
+            }
             Origin::Symbol(global, table) => {
-                let located = if table { new_registers(self.code, Place::Sgpr, 64) } else { own };
+                let located = if table { self.new_registers(Place::Sgpr, 64) } else { own };
                 self.ops.push(Op::new(Action::Locate(global, table), &[located, self.code.new_scc()], &[]));
                 if table {
                     let access = Access {
@@ -276,6 +313,11 @@ impl Lowering<'_> {
                 return inputs[0][usize::from(*first)..][..value.width.div_ceil(32) as usize].into();
             }
             Definition::Sequence => return inputs.into_iter().flatten().collect(),
+            Definition::LaneBits => match self.code.in_a_row(&inputs[0]) {
+                Some(row) => row,
+                None => self.gather(&inputs[0]),
+            },
+            Definition::Region => unreachable!("it is a loop of the IR by now"),
             Definition::Leaf(leaf) => self.leaf(*leaf),
             Definition::SecondResult => self.second_results[value.inputs[0]].expect("its input has two results"),
             Definition::Constant(bits) => self.constant(bits, value.place),
@@ -296,7 +338,7 @@ impl Lowering<'_> {
     }
 
     fn constant(&mut self, bits: &Bits, place: Place) -> Virtual {
-        let registers = new_registers(self.code, place, bits.width());
+        let registers = self.new_registers(place, bits.width());
         let argument = |bits: &Bits| {
             let port = Port { ty: Type::scalar(bits.width()), float: false };
             Inline::find(bits, port).map_or(Argument::Literal(bits.low_u64() as u32), Argument::Inline)
@@ -319,7 +361,7 @@ impl Lowering<'_> {
     }
 
     fn copy(&mut self, value: &Value, from: Place, source: &[Virtual]) -> Virtual {
-        let to = new_registers(self.code, value.place, value.width);
+        let to = self.new_registers(value.place, value.width);
         let bit = Argument::Register(source[0]);
         match (from, value.place) {
             (Place::Mask, Place::Scc) => {
@@ -331,9 +373,9 @@ impl Lowering<'_> {
                 self.emit("s_cselect_b64", Encoding::Plain, &[to], &[integer(-1), integer(0), bit])
             }
             (Place::Scc, _) => self.emit("s_cselect_b32", Encoding::Plain, &[to], &[integer(1), integer(0), bit]),
-            (Place::Sgpr, _) => self.ops.extend(copies(to, source.iter().copied())),
+            (Place::Sgpr, _) | (Place::Vgpr, Place::Vgpr) => self.ops.extend(copies(to, source.iter().copied())),
             (Place::Vgpr, Place::Mask) => {
-                let alone = new_registers(self.code, Place::Vgpr, 32);
+                let alone = self.new_registers(Place::Vgpr, 32);
                 self.emit("v_and_b32", Encoding::Short, &[alone], &[integer(1), bit]);
                 self.emit("v_cmp_ne_u32", Encoding::Long, &[to], &[integer(0), Argument::Register(alone)]);
             }
@@ -350,23 +392,25 @@ impl Lowering<'_> {
         let instruction = &Isa::get()[selected.encoded.instruction];
         let mut inputs = inputs.iter();
         let mut operands = SmallVec::new();
-        for (operand, port) in selected.operands.iter().zip(&instruction.operands) {
+        for (at, operand) in selected.operands.iter().enumerate() {
             let argument = match operand.supply {
                 Supply::Inline(inline) => Argument::Inline(inline),
                 Supply::Literal(bits) => Argument::Literal(bits),
                 Supply::Input(first) => {
                     let units = inputs.next().expect("each operand in registers has an input");
-                    Argument::Register(self.gather(&units[usize::from(first)..][..usize::from(port.registers())]))
+                    Argument::Register(
+                        self.gather(&units[usize::from(first)..][..usize::from(instruction.operands[at].registers())]),
+                    )
                 }
             };
             operands.push((argument, operand.modifiers));
         }
         operands.extend(inputs.next().map(|kept| (Argument::Register(kept[0]), Modifiers::default())));
 
-        let first = new_registers(self.code, self.plan.values[id].place, instruction.results[0].ty.bits());
+        let first = self.new_registers(self.plan.values[id].place, instruction.results[0].ty.bits());
         let flag_place =
             if matches!(instruction.family, Family::Salu | Family::MaskLogic) { Place::Scc } else { Place::Mask };
-        self.second_results[id] = instruction.results.get(1).map(|_| new_registers(self.code, flag_place, 1));
+        self.second_results[id] = instruction.results.get(1).map(|_| self.new_registers(flag_place, 1));
         let action =
             Action::Compute { instruction, encoding: selected.encoded.encoding, destination: selected.destination };
         self.ops.push(Op {
@@ -375,6 +419,7 @@ impl Lowering<'_> {
             operands,
             value: None,
             effect: None,
+            whole_wave: false,
         });
         first
     }

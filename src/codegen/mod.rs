@@ -21,6 +21,7 @@ mod schedule;
 mod spill;
 mod usage;
 mod waits;
+mod whole_wave;
 
 pub use finish::Listing;
 pub use generate::{Shortage, generate};

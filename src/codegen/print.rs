@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use super::Listing;
 use super::code::{Action, Argument, Op};
 use crate::saturate::{Access, Addressing, ScalarAddress, ValueId};
-use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Register, Space, abi};
+use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Register, Space, Swizzle, abi};
 
 /// The text of a function's body.
 pub struct Assembly<'a> {
@@ -64,6 +64,9 @@ impl Display for Line<'_> {
             Action::Compute { instruction, encoding, destination } => match op.operands[..] {
                 [(word, _), (distance @ Argument::Distance { global, .. }, _)] => {
                     write!(f, " {word}, {word}, {}{distance}", self.listing.names[&global])
+                }
+                [(source, _), (Argument::Literal(pattern), _)] if instruction.family == Family::Permute => {
+                    write!(f, " {}, {source} {}", op.results[0], Swizzle(pattern as u16))
                 }
                 _ => computation(f, op, instruction, encoding, destination),
             },
@@ -134,9 +137,10 @@ fn computation(
         Encoding::Short => "_e32",
         Encoding::Long if instruction.family.has_short_encoding() => "_e64",
         Encoding::Sdwa => "_sdwa",
+        Encoding::Dpp(_) => "_dpp",
         _ => "",
     })?;
-    let unwritten = usize::from(instruction.implicit.is_some()) + usize::from(destination != Part::Whole);
+    let unwritten = usize::from(instruction.implicit.is_some()) + usize::from(op.keeps_destination());
     let operands = &op.operands[..op.operands.len() - unwritten];
     let mut separator = " ";
     for result in op.results.iter().take(if instruction.family == Family::SaveExec { 1 } else { 2 }) {
@@ -184,6 +188,7 @@ fn computation(
             let mut sources = operands.iter().take(2).enumerate();
             sources.try_for_each(|(at, (_, modifiers))| write!(f, " src{at}_sel:{}", Selector(modifiers.part)))
         }
+        Encoding::Dpp(dpp) => write!(f, " {dpp}"),
         Encoding::Plain | Encoding::Short => Ok(()),
     }
 }

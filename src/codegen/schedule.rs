@@ -30,6 +30,7 @@ struct Node {
     urgent: bool,
     /// It should stay where it is: a store, or one side of a hazard.
     patient: bool,
+    whole_wave: bool,
     placed: bool,
 }
 
@@ -61,6 +62,9 @@ struct Scheduler {
     ready: BinaryHeap<usize>,
     urgent: Vec<usize>,
     free: Vec<usize>,
+    /// Those that run on the whole wave, which stay together, and whether the last one placed was such.
+    whole_wave: BinaryHeap<usize>,
+    is_in_whole_wave: bool,
 }
 
 impl Scheduler {
@@ -76,7 +80,7 @@ impl Scheduler {
         let is_vector = |register| code.bank(register).file() == Some(File::Vector);
         let mut effects: HashMap<u32, u32> = HashMap::new();
         for (at, op) in ops.iter().enumerate() {
-            let mut node = Node::default();
+            let mut node = Node { whole_wave: op.whole_wave, ..Node::default() };
             for register in op.reads() {
                 for unit in register.units() {
                     let unit = position(unit, &mut units);
@@ -114,21 +118,29 @@ impl Scheduler {
             node.before.iter().for_each(|&earlier| nodes[earlier as usize].unplaced_users += 1);
             nodes.push(node);
         }
-        let mut scheduler = Self { nodes, units, ready: BinaryHeap::new(), urgent: Vec::new(), free: Vec::new() };
+        let mut scheduler = Self {
+            nodes,
+            units,
+            ready: BinaryHeap::new(),
+            urgent: Vec::new(),
+            free: Vec::new(),
+            whole_wave: BinaryHeap::new(),
+            is_in_whole_wave: false,
+        };
         (0..ops.len()).for_each(|at| scheduler.release(at));
         scheduler
     }
 
     fn release(&mut self, at: usize) {
         if self.nodes[at].unplaced_users == 0 {
-            self.ready.push(at);
+            if self.nodes[at].whole_wave { &mut self.whole_wave } else { &mut self.ready }.push(at);
             self.consider(at);
         }
     }
 
     fn consider(&mut self, at: usize) {
         let node = &self.nodes[at];
-        if node.placed || node.patient || node.unplaced_users > 0 {
+        if node.placed || node.patient || node.whole_wave || node.unplaced_users > 0 {
             return;
         }
         if node.urgent {
@@ -139,12 +151,17 @@ impl Scheduler {
     }
 
     fn next(&mut self) -> Option<usize> {
-        std::iter::from_fn(|| self.urgent.pop().or_else(|| self.free.pop()).or_else(|| self.ready.pop()))
-            .find(|&at| !self.nodes[at].placed)
+        let candidate = || {
+            let together = if self.is_in_whole_wave { self.whole_wave.pop() } else { None };
+            let others = together.or_else(|| self.urgent.pop()).or_else(|| self.free.pop());
+            others.or_else(|| self.ready.pop()).or_else(|| self.whole_wave.pop())
+        };
+        std::iter::from_fn(candidate).find(|&at| !self.nodes[at].placed)
     }
 
     fn place(&mut self, at: usize) {
         self.nodes[at].placed = true;
+        self.is_in_whole_wave = self.nodes[at].whole_wave;
         for unit in std::mem::take(&mut self.nodes[at].reads) {
             self.units[unit as usize].live = true;
             for reader in std::mem::take(&mut self.units[unit as usize].readers) {

@@ -38,7 +38,7 @@ pub fn constants(code: &Code) -> HashMap<usize, Op<Virtual>> {
             matches!(op.action, Action::Compute { .. }) && op.results.len() == 1 && op.reads().next().is_none();
         for unit in op.results.iter().flat_map(|result| result.units()) {
             writes[unit] = writes[unit].saturating_add(1);
-            found.extend((is_move && op.effect.is_none()).then(|| (unit, op.clone())));
+            found.extend((is_move && op.effect.is_none() && !op.whole_wave).then(|| (unit, op.clone())));
         }
     }
     found.retain(|&unit, _| writes[unit] == 1);
@@ -222,7 +222,7 @@ impl Spiller<'_> {
     fn admit(&self, residents: &mut Residents, unit: usize, place: Virtual, next_use: Option<u64>) {
         let Some(next) = next_use else { return };
         residents.places.insert(unit, (place, next));
-        if !matches!(self.code.bank(self.owners[unit]), Bank::Fixed(_)) {
+        if !matches!(self.code.bank(self.owners[unit]), Bank::Fixed(_) | Bank::WholeWave) {
             residents.queues[usize::from(!self.constants.contains_key(&unit))].insert((next, unit));
         }
     }

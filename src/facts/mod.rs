@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 pub use known::Known;
 
-use crate::ops::{Bits, FloatClasses, FloatMode, Format, Op, Operation};
+use crate::ops::{Bits, Domain, FloatClasses, FloatMode, Format, Op, Operation};
 
 /// The facts of one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +131,19 @@ impl Facts {
         match operation.op {
             Op::Slice => operands[0].slice(operation.parameter, operation.ty.bits()),
             Op::Concat => operands[0].concat(&operands[1]),
+            Op::Active | Op::WholeWave | Op::ReadLane => operands[0],
+            Op::Dpp => {
+                let (zero, either) =
+                    (Self::constant(&Bits::zero(operation.ty.bits())), Operation::new(Op::Select, operation.ty));
+                [operands[1], zero]
+                    .into_iter()
+                    .fold(operands[0], |a, b| Self::of(either, &[Self::unknown(1), a, b], mode))
+            }
+            Op::CountBelow => {
+                let count = Self::in_range(&Bits::zero(32), &Bits::new(32, 33 - u128::from(operation.parameter)));
+                Self::of(Operation::new(Op::Add, operation.ty), &[count, operands[1]], mode)
+            }
+            op if op.domain() == Domain::Wave => Self::unknown(operation.result_bits()),
             _ if lanes > 1 => {
                 let of_lane = |lane: u32| {
                     let part = |whole: &Self| whole.slice(lane * (whole.width / lanes), whole.width / lanes);

@@ -20,6 +20,7 @@ use crate::source::Span;
 pub struct Draft<'m> {
     module: Cow<'m, Module>,
     function: Cow<'m, Function>,
+    original: &'m Function,
     cfg: Cfg,
     /// Empty before the first edit.
     origins: Vec<Option<InstId>>,
@@ -29,7 +30,13 @@ impl<'m> Draft<'m> {
     /// A definition as it is.
     pub fn new(module: &'m Module, function: &'m Function) -> Self {
         let cfg = Cfg::new(function);
-        Self { module: Cow::Borrowed(module), function: Cow::Borrowed(function), cfg, origins: Vec::new() }
+        Self {
+            module: Cow::Borrowed(module),
+            function: Cow::Borrowed(function),
+            original: function,
+            cfg,
+            origins: Vec::new(),
+        }
     }
 
     /// The module. Its own list of functions has the original, and a new constant may repeat an older one.
@@ -40,6 +47,11 @@ impl<'m> Draft<'m> {
     /// The function. A new instruction has the span of the one that it was made for.
     pub fn function(&self) -> &Function {
         &self.function
+    }
+
+    /// The function before any edit.
+    pub fn original(&self) -> &'m Function {
+        self.original
     }
 
     /// The function's graph.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{Bits, Domain, Format, Op, Role, Type, float};
+use super::{Bits, Combiner, Domain, Format, Op, Role, Type, float};
 
 /// Which formats treat subnormal operands and results as zeros.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -69,6 +69,7 @@ impl Operation {
             Role::Own => Some(self.ty.bits()),
             Role::Bit => Some(self.ty.lanes()),
             Role::Word => Some(32 * self.ty.lanes()),
+            Role::Mask => Some(64),
             Role::Source | Role::Whole => None,
         }
     }
@@ -89,6 +90,10 @@ impl Operation {
             Op::Narrow | Op::Fptrunc => source > ty.width(),
             Op::Bswap => ty.width().is_multiple_of(16),
             Op::Fcmp => parameter < 16,
+            _ if op.domain() == Domain::Wave && ty.lanes() > 1 => false,
+            _ if op.combines() => matches!(ty.width(), 32 | 64) && self.combiner().is_some(),
+            Op::CountBelow | Op::Permute => ty.width() == 32 && parameter < 2,
+            Op::LaneBit | Op::FirstActive => ty.width() == 64,
             _ => true,
         };
         let converts = roles[0] == Role::Source;
@@ -96,6 +101,26 @@ impl Operation {
             && (!converts || widths[0].is_multiple_of(ty.lanes()))
             && (!converts || !op.is_float(Role::Source) || Format::of_width(source, false).is_some())
             && (!op.is_float(Role::Own) || ty.format().is_some())
+    }
+
+    /// What a reduction or a scan combines lanes with.
+    pub fn combiner(self) -> Option<Combiner> {
+        Combiner::numbered(self.parameter).filter(|_| self.op.combines())
+    }
+
+    /// Whether its operand is computed with every lane active, if that is not as for the operation itself.
+    pub fn mode_of_operand(self) -> Option<bool> {
+        match (self.op, self.parameter) {
+            (Op::WholeWave, _) | (Op::ReadLane, 1) => Some(true),
+            (Op::Active, _) => Some(false),
+            _ => None,
+        }
+    }
+
+    /// The result of `count_below` in a lane.
+    pub fn count_below(self, operands: &[Bits], lane: u32) -> Bits {
+        let below = ((1u64 << lane) - 1) >> (32 * self.parameter) & operands[0].low_u64();
+        operands[1].add(&Bits::new(32, below.count_ones().into()))
     }
 
     /// The result. For a loose operation it is the reference result, which folding takes.

@@ -4,6 +4,7 @@
 //! for any operands. A *loose* operation has other acceptable results too, which [`Operation::allows`] tells.
 
 mod bits;
+mod combiner;
 mod eval;
 mod float;
 mod format;
@@ -13,6 +14,7 @@ mod rounding;
 mod ty;
 
 pub use bits::Bits;
+pub use combiner::Combiner;
 pub use eval::{Env, FloatMode, Operation};
 pub use format::{FloatClasses, Format};
 pub use loose::Latitude;

@@ -15,6 +15,8 @@ pub enum Role {
     Word,
     /// Bits of any shape.
     Whole,
+    /// The active lanes of a block, in 64 bits.
+    Mask,
 }
 
 /// What the lanes of the operands and of the result hold.
@@ -30,6 +32,8 @@ pub enum Domain {
     FromFloat,
     /// Integers in, floats out.
     ToFloat,
+    /// Bits, of other lanes of the wave too. The evaluator of one lane does not take these.
+    Wave,
 }
 
 /// How many results are right.
@@ -240,6 +244,36 @@ operations! {
     /// The sine of so many turns. Unlike the above, this and `hw_cos` flush only by the mode.
     HwSin "hw_sin" (Own) Own Float Approximate;
     HwCos "hw_cos" (Own) Own Float Approximate;
+
+    /// The active lanes, combined by the [`Combiner`](super::Combiner) in the parameter.
+    WaveReduce "wave_reduce" (Own Mask) Own Wave Loose;
+    /// The same for those up to each lane.
+    WaveScan "wave_scan" (Own Mask) Own Wave Loose;
+    /// The same for those below each lane.
+    WavePrefix "wave_prefix" (Own Mask) Own Wave Loose;
+    /// This and the next are done by a loop over the lanes, which is made once extraction has chosen it.
+    LoopReduce "loop_reduce" (Own Mask) Own Wave Exact;
+    LoopPrefix "loop_prefix" (Own Mask) Own Wave Exact;
+    /// The second operand, plus the bits of the first that stand for lower lanes. The parameter says which word of a
+    /// mask that is.
+    CountBelow "count_below" (Own Own) Own Wave Exact;
+    /// The lane's own bit of a mask.
+    LaneBit "lane_bit" (Own) Bit Wave Exact;
+    /// Whether the lane is the lowest of a mask.
+    FirstActive "first_active" (Own) Bit Wave Exact;
+    /// The operand, computed with every lane active.
+    WholeWave "whole_wave" (Own Mask) Own Wave Exact;
+    /// The operand, computed for the block's own lanes. The others hold anything.
+    Active "active" (Own) Own Wave Exact;
+    /// The second operand from another lane, or else the first. From the low bits up the parameter has the control in
+    /// 12, the masks of rows and of banks in 4 each, and `bound_ctrl`.
+    Dpp "dpp" (Own Own Mask) Own Wave Exact;
+    /// One lane's value. With the parameter 1 that is computed with every lane active.
+    ReadLane "read_lane" (Own Word Mask) Own Wave Exact;
+    /// `ds_swizzle_b32` with the parameter as its pattern.
+    Swizzle "swizzle" (Own Mask) Own Wave Exact;
+    /// The second operand, sent to the lane that the first addresses, or with the parameter 1 taken from there.
+    Permute "permute" (Word Own Mask) Own Wave Exact;
 }
 
 impl Op {
@@ -287,7 +321,19 @@ impl Op {
 
     /// Whether a number stands before its operands.
     pub fn has_parameter(self) -> bool {
-        matches!(self, Self::Slice | Self::Fcmp | Self::FdivLoose | Self::SqrtLoose)
+        use Op::*;
+        matches!(self, Slice | Fcmp | FdivLoose | SqrtLoose | CountBelow | Dpp | ReadLane | Swizzle | Permute)
+            || self.combines()
+    }
+
+    /// Whether it is a reduction or a scan.
+    pub fn combines(self) -> bool {
+        matches!(self, Self::WaveReduce | Self::WaveScan | Self::WavePrefix | Self::LoopReduce | Self::LoopPrefix)
+    }
+
+    /// The operations that need no more than one lane of the wave.
+    pub fn within_lane() -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.iter().copied().filter(|op| op.domain() != Domain::Wave)
     }
 
     /// Whether its first two operands can be swapped.

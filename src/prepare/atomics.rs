@@ -159,7 +159,7 @@ fn as_shared(editor: &mut Editor, atomic: &Instruction, processor: &Processor) -
     }
 }
 
-fn emit_copy(editor: &mut Editor, atomic: &Instruction) -> InstId {
+pub(super) fn emit_copy(editor: &mut Editor, atomic: &Instruction) -> InstId {
     let id = editor.emit(atomic.op.clone(), atomic.ty, &atomic.operands);
     editor.instruction(id).attachments = atomic.attachments.clone();
     id
@@ -249,7 +249,7 @@ impl Cell {
 }
 
 /// What an `atomicrmw` leaves in memory.
-fn apply(editor: &mut Editor, op: RmwOp, old: Value, operand: Value) -> Value {
+pub(super) fn apply(editor: &mut Editor, op: RmwOp, old: Value, operand: Value) -> Value {
     let ty = editor.type_of(old);
     let call = |editor: &mut Editor, intrinsic| editor.call(intrinsic, ty, &[old, operand]);
     match op {

@@ -26,8 +26,13 @@ mod promote;
 mod selects;
 mod spaces;
 mod transfers;
+mod waves;
 
-use crate::ir::{BlockId, Draft, Function, Instruction, Module, Op};
+use hashbrown::HashMap;
+
+pub use waves::{Strategy, combinable};
+
+use crate::ir::{BlockId, Draft, Function, InstId, Instruction, Module, Op};
 use crate::source::Fault;
 use crate::target::Processor;
 
@@ -36,6 +41,16 @@ const PROMOTION_ROUNDS: usize = 6;
 
 /// Rewrites a definition. One that needs nothing is only read. The fault names what is not supported.
 pub fn prepare<'m>(module: &'m Module, function: &'m Function, processor: &Processor) -> Result<Draft<'m>, Fault> {
+    prepare_with(module, function, processor, |_| HashMap::new())
+}
+
+/// The same, where `choose` gives strategies for the instructions that are [`combinable`].
+pub fn prepare_with<'m>(
+    module: &'m Module,
+    function: &'m Function,
+    processor: &Processor,
+    choose: impl FnOnce(&Draft) -> HashMap<InstId, Strategy>,
+) -> Result<Draft<'m>, Fault> {
     let mut ends = function.block_ids().map(|block| function.terminator(block));
     if let Some(end) = ends.find(|end| !matches!(end.op, Op::Ret | Op::Br | Op::CondBr | Op::Switch | Op::Unreachable))
     {
@@ -44,8 +59,18 @@ pub fn prepare<'m>(module: &'m Module, function: &'m Function, processor: &Proce
     let mut draft = Draft::new(module, function);
     expressions::expand(&mut draft);
     simplify(&mut draft, processor);
-    if draft.function().instructions.iter().any(|instruction| touches_memory(draft.module(), instruction)) {
-        prepare_memory(&mut draft, processor)?;
+    let has = |draft: &Draft, test: &dyn Fn(&Module, &Instruction) -> bool| {
+        draft.function().instructions.iter().any(|it| test(draft.module(), it))
+    };
+    let uses_memory = has(&draft, &touches_memory);
+    let changed = uses_memory && promote_memory(&mut draft, processor)?;
+    if has(&draft, &|module, instruction| combinable(module, draft.function(), instruction).is_some()) {
+        loops::make_reducible(&mut draft);
+        let strategies = choose(&draft);
+        waves::expand(&mut draft, &strategies);
+    }
+    if uses_memory && (atomics::expand(&mut draft, processor)? | forward::forward_loads(&mut draft) | changed) {
+        simplify(&mut draft, processor);
     }
     calls::serialize_indirect(&mut draft);
     selects::flatten(&mut draft);
@@ -71,7 +96,8 @@ fn touches_memory(module: &Module, instruction: &Instruction) -> bool {
     instruction.op.access().is_some() || transfers::is_transfer(module, instruction)
 }
 
-fn prepare_memory(draft: &mut Draft, processor: &Processor) -> Result<(), Fault> {
+/// Gives whether there is something left to simplify.
+fn promote_memory(draft: &mut Draft, processor: &Processor) -> Result<bool, Fault> {
     let mut changed = transfers::expand(draft) | aggregates::split(draft)?;
     for round in 0.. {
         if spaces::infer(draft) {
@@ -83,11 +109,7 @@ fn prepare_memory(draft: &mut Draft, processor: &Processor) -> Result<(), Fault>
         }
         simplify(draft, processor);
     }
-    changed |= atomics::expand(draft, processor)?;
-    if forward::forward_loads(draft) || changed {
-        simplify(draft, processor);
-    }
-    Ok(())
+    Ok(changed)
 }
 
 fn simplify(draft: &mut Draft, processor: &Processor) {

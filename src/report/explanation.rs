@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::Compiler;
 use crate::ir::{Draft, Function, InstId, Module};
 use crate::rules::Rule;
 use crate::saturate::{Account, Decision, Miss, Statistics};
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Span};
+use crate::{Compiler, Strategies};
 
 /// A line of assembly and what lies behind it.
 #[derive(Clone, Debug)]
@@ -29,11 +29,13 @@ pub struct Explanation<'a> {
     pub statistics: Statistics,
     /// The rest of what tracing found.
     pub account: Account<'a>,
+    /// The ways to do each atomic on one address, and each reduction.
+    pub strategies: Vec<Strategies>,
     watched: Option<&'a Rule>,
     module: &'a Module,
     function: &'a Function,
-    /// The line number of each IR instruction.
-    line_numbers: Vec<usize>,
+    /// Where each line of the source but the first starts.
+    line_starts: Vec<usize>,
 }
 
 impl<'a> Explanation<'a> {
@@ -51,16 +53,18 @@ impl<'a> Explanation<'a> {
         };
         let lines = listing.lines().map(line).collect();
         let line_starts: Vec<usize> = module.source().text().match_indices('\n').map(|(at, _)| at + 1).collect();
-        let line_of = |start: u32| 1 + line_starts.partition_point(|&line| line <= start as usize);
-        let line_numbers = function.instructions.iter().map(|instruction| line_of(instruction.span.start)).collect();
+        let strategies = compiler.strategies(module, prepared.original())?;
         let (cost, statistics) = (compiler.cost(&listing), saturated.statistics);
-        Ok(Self { lines, cost, statistics, account, watched, module, function, line_numbers })
+        Ok(Self { lines, cost, statistics, account, strategies, watched, module, function, line_starts })
     }
 
     fn place(&self, instruction: Option<InstId>) -> String {
-        let Some(id) = instruction else { return "arguments and phis".to_owned() };
-        let text = self.module.text(self.function[id].span).lines().next().unwrap_or_default();
-        format!("line {}: {text}", self.line_numbers[id.index()])
+        instruction.map_or_else(|| "arguments and phis".to_owned(), |id| self.line(self.function[id].span))
+    }
+
+    fn line(&self, span: Span) -> String {
+        let number = 1 + self.line_starts.partition_point(|&start| start <= span.start as usize);
+        format!("line {number}: {}", self.module.text(span).lines().next().unwrap_or_default())
     }
 
     fn write_decision(&self, f: &mut fmt::Formatter<'_>, decision: &Decision) -> fmt::Result {
@@ -131,6 +135,12 @@ impl fmt::Display for Explanation<'_> {
         }
         for (place, rules) in folds {
             writeln!(f, "    at    {}\n    by    {}", self.place(place), chain(&rules).replace(" >", ","))?;
+        }
+        for Strategies { span, costs } in &self.strategies {
+            writeln!(f, "\nstrategies for {}", self.line(*span))?;
+            for (at, (name, cost)) in costs.iter().enumerate() {
+                writeln!(f, "    {}  {name} ({cost})", if at == 0 { "take" } else { "over" })?;
+            }
         }
         self.watched.map_or(Ok(()), |rule| self.write_watched(f, rule))
     }

@@ -34,6 +34,8 @@ pub enum Guard {
     Flushes(Number, bool),
     /// The variable's class holds only slices and concatenations, or holds more. This says nothing of its value.
     Structural(TermId, bool),
+    /// The variable is the same in all lanes of the wave.
+    Uniform(TermId),
     /// The other guard is not known to hold. This only saves work: the rule must be true without it.
     Unless(Box<Guard>),
 }
@@ -52,6 +54,7 @@ impl Guard {
             (_, Some(property), [of, number]) => Self::Has(property, checker.variable(of)?, checker.number(number)?),
             (_, Some(_), _) => return Err(sexp.span.fault(format!("expected `({name} VARIABLE NUMBER)`"))),
             ("const", _, [of]) => Self::Constant(checker.variable(of)?),
+            ("uniform", _, [of]) => Self::Uniform(checker.variable(of)?),
             ("disjoint", _, [a, b]) => {
                 let (a, b) = (checker.variable(a)?, checker.variable(b)?);
                 checker.same_type(a, b, sexp.span)?;
@@ -60,7 +63,11 @@ impl Guard {
             ("flushes" | "keeps-subnormals", _, [width]) => Self::Flushes(checker.number(width)?, name == "flushes"),
             ("structural" | "computed", _, [of]) => Self::Structural(checker.variable(of)?, name == "structural"),
             ("unless", _, [other]) => Self::Unless(Box::new(Self::read(other, checker)?)),
-            ("const" | "disjoint" | "flushes" | "keeps-subnormals" | "structural" | "computed" | "unless", ..) => {
+            (
+                "const" | "uniform" | "disjoint" | "flushes" | "keeps-subnormals" | "structural" | "computed"
+                | "unless",
+                ..,
+            ) => {
                 return Err(sexp.span.fault(format!("`{name}` has the wrong number of arguments")));
             }
             _ => Self::Holds(checker.number(sexp)?),
@@ -71,7 +78,7 @@ impl Guard {
         match self {
             Self::Holds(number) | Self::Has(_, _, number) | Self::Flushes(number, _) => Some(number),
             Self::Unless(other) => other.number_mut(),
-            Self::Constant(_) | Self::Disjoint(..) | Self::Structural(..) => None,
+            Self::Constant(_) | Self::Uniform(_) | Self::Disjoint(..) | Self::Structural(..) => None,
         }
     }
 
@@ -79,7 +86,7 @@ impl Guard {
     pub(super) fn inputs(&self) -> (Vec<TermId>, Option<&Number>) {
         match self {
             Self::Holds(number) | Self::Flushes(number, _) => (Vec::new(), Some(number)),
-            Self::Constant(of) | Self::Structural(of, _) => (vec![*of], None),
+            Self::Constant(of) | Self::Uniform(of) | Self::Structural(of, _) => (vec![*of], None),
             Self::Has(_, of, number) => (vec![*of], Some(number)),
             Self::Disjoint(a, b) => (vec![*a, *b], None),
             Self::Unless(other) => other.inputs(),
@@ -96,6 +103,7 @@ impl Guard {
         Some(match self {
             Self::Holds(number) => terms.number(number, bindings, graph)? != 0,
             Self::Constant(of) => graph.as_constant(bindings.values[of.index()]?).is_some(),
+            Self::Uniform(of) => graph.is_uniform(bindings.values[of.index()]?),
             Self::Has(property, of, number) => {
                 let (facts, ty) = (facts(of)?, bindings.ty(terms[*of].shape)?);
                 let number = u64::try_from(terms.number(number, bindings, graph)?).ok()?;

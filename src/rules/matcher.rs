@@ -18,6 +18,8 @@ pub trait Graph: Builder<Value: Eq> {
     fn canonical(&self, class: Self::Value) -> Self::Value;
     /// What is known of a class.
     fn facts(&self, class: Self::Value) -> &Facts;
+    /// Whether a class is the same in all lanes of the wave.
+    fn is_uniform(&self, class: Self::Value) -> bool;
     /// The function's float mode.
     fn mode(&self) -> FloatMode;
 }

@@ -22,6 +22,7 @@ static BUILT_IN: LazyLock<RuleSet> = LazyLock::new(|| {
         "lower/float.rules" "lower/float-divide.rules" "lower/remainder.rules" "lower/transcendental.rules"
         "lower/convert.rules"
         "select/narrow.rules" "select/bits.rules" "select/multiply.rules"
+        "wave/lanes.rules" "wave/uniform.rules" "wave/dpp.rules" "wave/loop.rules"
     );
     RuleSet::index(&files).unwrap_or_else(|error| panic!("the built-in rules are malformed: {error}"))
 });

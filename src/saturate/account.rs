@@ -167,7 +167,7 @@ impl<'a, 'r> Accountant<'a, 'r> {
                 Isa::get()[selected.encoded.instruction].name.clone()
             }
             (Choice::Define(Definition::Copy), _) => {
-                let from = self.solved.wanted[problem.children(node)[0].index()].map(|(_, place)| place);
+                let from = self.solved.wanted[problem.children(node)[0].index()].map(|(_, place, _)| place);
                 format!("a copy from {}", from.map_or("elsewhere", |place| place.name()))
             }
             (Choice::Define(Definition::Sequence), _) => "its parts, one by one".to_owned(),

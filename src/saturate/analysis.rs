@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::node::{Head, Node};
 use super::{Flow, Point};
 use crate::facts::Facts;
-use crate::ops::{FloatMode, Op};
+use crate::ops::{Domain, FloatMode, Op, Operation};
 use crate::rules::OpSet;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +50,12 @@ pub fn class_of(graph: &Graph, node: &Node) -> (Class, OpSet) {
         Head::Instruction { width, .. } | Head::Result { width, .. } => (Facts::unknown(width), 0),
         Head::Constant(_) | Head::Leaf(_) => unreachable!("the driver prepares the classes of leaves"),
     };
+    match node.head {
+        Head::Op(Operation { op: Op::WaveReduce | Op::LoopReduce | Op::ReadLane, .. }) => uniform = true,
+        Head::Op(Operation { op: Op::Active | Op::WholeWave, .. }) => {}
+        Head::Op(operation) => uniform &= operation.op.domain() != Domain::Wave,
+        _ => {}
+    }
     (Class { facts, constant: None, ops, uniform, earliest }, below)
 }
 

@@ -96,7 +96,14 @@ impl Divergence {
     }
 
     fn is_divergent_branch(&self, function: &Function, flow: &Flow, routes: &Routes, block: usize) -> bool {
-        let Some(value) = flow.blocks[block].test.as_ref().map(|test| test.value()) else { return false };
+        flow.blocks[block]
+            .test
+            .as_ref()
+            .is_some_and(|test| self.differs_in(function, flow, routes, test.value(), block))
+    }
+
+    /// Whether a value may differ between the lanes of a block.
+    pub fn differs_in(&self, function: &Function, flow: &Flow, routes: &Routes, value: Value, block: usize) -> bool {
         let made = if let Value::Instruction(id) = value { flow.position(function[id].block) } else { None };
         self.of_value(value) == Spread::Divergent
             || made.is_some_and(|made| routes.leaves_divergent_loop(flow, made, block))
@@ -128,7 +135,7 @@ fn own_spread(module: &Module, function: &Function, id: InstId, pointers: &Point
     let spread = match &instruction.op {
         Op::Load(_) => pointers.spread_of_load(id),
         Op::AtomicRmw(..) | Op::CmpXchg { .. } => Spread::Divergent,
-        Op::Call(_) => match module.intrinsic(instruction).map(|name| name.strip_prefix("amdgcn.").unwrap_or("")) {
+        Op::Call(_) => match module.intrinsic(instruction).map(|name| name.strip_prefix("amdgcn.").unwrap_or(name)) {
             Some(name) if is_wave_wide(name) => return (Spread::Scalar, false),
             Some(name) if !differs_by_lane(name) && instruction.arguments().iter().copied().any(is_float) => {
                 Spread::Broadcast
@@ -146,13 +153,13 @@ fn own_spread(module: &Module, function: &Function, id: InstId, pointers: &Point
     (spread, true)
 }
 
-/// Whether an `llvm.amdgcn` intrinsic gives the whole wave one result.
+/// Whether an intrinsic gives the whole wave one result.
 fn is_wave_wide(name: &str) -> bool {
-    matches!(name, "readfirstlane" | "readlane" | "ballot" | "icmp" | "fcmp") || name.starts_with("wave.reduce.")
+    matches!(name, "readfirstlane" | "readlane" | "ballot" | "icmp" | "fcmp" | "wavesat.reduce")
 }
 
-/// Whether an `llvm.amdgcn` intrinsic may give lanes different results for the same operands.
+/// Whether an intrinsic may give lanes different results for the same operands.
 fn differs_by_lane(name: &str) -> bool {
     let families = ["workitem.id", "mbcnt", "ds.", "writelane", "update.dpp", "mov.dpp", "set.inactive", "permlane"];
-    families.iter().chain(&["inverse.ballot"]).any(|family| name.starts_with(family))
+    families.iter().chain(&["inverse.ballot", "wavesat."]).any(|family| name.starts_with(family))
 }

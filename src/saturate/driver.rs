@@ -181,7 +181,7 @@ impl<'r> Saturator<'r> {
     }
 
     fn fold(&mut self, operation: Operation, operands: &[Id]) -> Option<Id> {
-        if operation.op.exactness() == Exactness::Approximate {
+        if operation.op.exactness() == Exactness::Approximate || operation.op.domain() == Domain::Wave {
             return None;
         }
         let values: SmallVec<[Bits; Op::MAX_OPERANDS]> =
@@ -420,6 +420,10 @@ impl rules::Graph for Saturator<'_> {
 
     fn facts(&self, class: Id) -> &Facts {
         &self.class(class).facts
+    }
+
+    fn is_uniform(&self, class: Id) -> bool {
+        self.class(class).uniform
     }
 
     fn mode(&self) -> FloatMode {

@@ -6,6 +6,7 @@
 
 mod account;
 mod analysis;
+mod crossing;
 mod divergence;
 mod driver;
 mod equalities;
@@ -22,6 +23,7 @@ mod problem;
 mod routes;
 mod settings;
 mod skeleton;
+mod strategies;
 mod trace;
 mod transfers;
 mod witness;
@@ -31,11 +33,12 @@ use driver::Saturator;
 pub(crate) use equalities::Equalities;
 pub use flow::{Flow, FlowBlock, Point};
 pub use inspect::NodeView;
-pub use lift::Lifted;
+pub use lift::{Lifted, have_uniform_addresses};
 pub use plan::{Definition, Operand, Place, Plan, Selected, Served, Supply, Value, ValueId};
 pub use routes::{Route, Routes, Station};
 pub use settings::{Effort, Settings, Statistics, Stop};
 pub use skeleton::{
     Access, Addressing, Block, Effect, Given, Leaf, LeafId, Origin, Phi, ScalarAddress, Skeleton, UseId, Work,
 };
+pub use strategies::Combining;
 pub use trace::{Miss, RuleWork};

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{LeafId, Point};
+use super::{Combining, LeafId, Point};
 use crate::ops::{Bits, Op, Type};
 use crate::target::{Encoded, Inline, Modifiers, Origin, Part, Port};
 
@@ -82,6 +82,10 @@ pub enum Definition {
     Sequence,
     /// Its input, moved from another place.
     Copy,
+    /// Its input of 64 bits, as a lane mask.
+    LaneBits,
+    /// A loop, which has to be put into the IR before there can be code.
+    Region,
 }
 
 /// One value in one place.
@@ -99,6 +103,8 @@ pub struct Value {
     pub earliest: Point,
     /// Roughly its position in the source.
     pub source_order: u32,
+    /// Whether it is computed with every lane active.
+    pub whole_wave: bool,
 }
 
 /// What a use in the skeleton gets. Only an address has several ways, or other than one value.
@@ -117,6 +123,8 @@ pub struct Plan {
     pub values: Vec<Value>,
     /// What each use in the skeleton gets.
     pub uses: Vec<Served>,
+    /// How lanes are combined.
+    pub combinings: Vec<Combining>,
     /// Which rule application refines each loose operation that is needed.
     pub(super) refinements: Vec<usize>,
 }

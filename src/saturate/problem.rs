@@ -8,8 +8,8 @@ use smallvec::SmallVec;
 use super::node::{Head, Node};
 use super::operands::{Form, Forms};
 use super::skeleton::Use;
-use super::{Definition, Leaf, Lifted, Operand, Place, Plan, Saturator, Selected, Served, Value, ValueId};
-use crate::ops::{Bits, Op, Operation};
+use super::{Definition, Leaf, Lifted, Operand, Place, Plan, Point, Saturator, Selected, Served, Value, ValueId};
+use crate::ops::{Bits, Domain, Op, Operation};
 use crate::rules::{Effect, Graph};
 use crate::source::Fault;
 use crate::target::{Family, Instruction, Isa, Part, Source};
@@ -18,7 +18,7 @@ use crate::term::Builder;
 /// One unit of the cost model. What is left over counts bytes, which break ties.
 pub(super) const UNIT: Cost = 1 << 10;
 /// The expected price of the copy that a fixed VCC or a tied operand sometimes needs.
-const LIKELY_COPY: Cost = UNIT / 8;
+pub(super) const LIKELY_COPY: Cost = UNIT / 8;
 /// How much more work in a loop weighs, and the deepest nesting that counts.
 const TRIPS: Cost = 8;
 const MAX_DEPTH: u32 = 6;
@@ -32,11 +32,14 @@ pub(super) enum Choice {
     Use(usize),
 }
 
+/// A class of the problem: a value, its place, and whether it is computed with every lane active.
+pub(super) type Wanted = (Id, Place, bool);
+
 /// A problem with its answer.
 pub(super) struct Solved {
     pub problem: Problem,
     pub selection: Selection,
-    pub wanted: Vec<Option<(Id, Place)>>,
+    pub wanted: Vec<Option<Wanted>>,
     pub choices: Vec<Choice>,
     /// When tracing, by node of the problem: the e-node that it comes from, and its class.
     pub nodes: Vec<Option<(Id, Node)>>,
@@ -46,7 +49,7 @@ pub(super) struct Solved {
 }
 
 /// For each loose class, the applications that refine it.
-type Refinements = HashMap<Id, SmallVec<[usize; 2]>>;
+pub(super) type Refinements = HashMap<Id, SmallVec<[usize; 2]>>;
 
 impl Lifted<'_> {
     /// Chooses the cheapest legal instructions. The fault names an instruction that no rule could select.
@@ -68,7 +71,10 @@ impl Lifted<'_> {
     }
 
     pub(super) fn solve(&self) -> Result<Solved, Fault> {
-        let mut refinements = self.offered_refinements();
+        self.solve_with(self.offered_refinements())
+    }
+
+    pub(super) fn solve_with(&self, mut refinements: Refinements) -> Result<Solved, Fault> {
         loop {
             let mut builder = ProblemBuilder::new(&self.graph, &self.skeleton.leaves, &refinements);
             let roots: Vec<ClassId> = self.skeleton.uses.iter().map(|used| builder.root(used)).collect();
@@ -84,7 +90,9 @@ impl Lifted<'_> {
             let clashes: Vec<usize> = clashes.copied().collect();
             if clashes.is_empty() {
                 let ProblemBuilder { problem, wanted, choices, nodes, .. } = builder;
-                return Ok(Solved { problem, selection, wanted, choices, nodes, plan, values });
+                let mut solved = Solved { problem, selection, wanted, choices, nodes, plan, values };
+                solved.plan.combinings = self.combinings(&solved);
+                return Ok(solved);
             }
             for at in clashes {
                 refinements
@@ -94,13 +102,13 @@ impl Lifted<'_> {
     }
 }
 
-struct ProblemBuilder<'a> {
-    graph: &'a Saturator<'a>,
+pub(super) struct ProblemBuilder<'a> {
+    pub graph: &'a Saturator<'a>,
     leaves: &'a [Leaf],
     refinements: &'a Refinements,
     problem: Problem,
     /// By class of the problem: the value and the place. The classes of the skeleton's uses have none.
-    wanted: Vec<Option<(Id, Place)>>,
+    wanted: Vec<Option<Wanted>>,
     /// By node of the problem.
     choices: Vec<Choice>,
     nodes: Vec<Option<(Id, Node)>>,
@@ -108,16 +116,18 @@ struct ProblemBuilder<'a> {
     node: Option<(Id, Node)>,
     /// The prices of moving a register: to an SGPR from another, and otherwise.
     move_prices: [u32; 2],
-    by_class: Vec<[Option<ClassId>; 4]>,
+    by_class: Vec<[Option<ClassId>; 6]>,
     /// Constants that fill their registers alike are one value.
-    constants: HashMap<(Bits, Place), ClassId>,
+    constants: HashMap<(Bits, usize), ClassId>,
     /// The class being expanded, and what a cycle costs there.
     current: Option<(ClassId, Cost)>,
+    /// Whether the inputs being offered are computed with every lane active.
+    whole_wave: bool,
 }
 
 impl<'a> ProblemBuilder<'a> {
     fn new(graph: &'a Saturator<'a>, leaves: &'a [Leaf], refinements: &'a Refinements) -> Self {
-        let by_class = vec![[None; 4]; graph.graph.nodes().len()];
+        let by_class = vec![[None; 6]; graph.graph.nodes().len()];
         let (wanted, choices, constants) = (Vec::new(), Vec::with_capacity(2 * by_class.len()), HashMap::new());
         let move_prices = ["s_mov_b32", "v_mov_b32"].map(|name| graph.settings.price(Isa::get().required(name)));
         Self {
@@ -133,26 +143,37 @@ impl<'a> ProblemBuilder<'a> {
             by_class,
             constants,
             current: None,
+            whole_wave: false,
         }
     }
 
     fn want(&mut self, class: Id, place: Place) -> ClassId {
-        let class = self.graph.canonical(class);
-        if let Some(known) = self.by_class[usize::from(class)][place as usize] {
+        let (class, whole_wave) =
+            (self.graph.canonical(class), self.whole_wave && matches!(place, Place::Vgpr | Place::Mask));
+        let slot = if whole_wave { 4 + usize::from(place == Place::Mask) } else { place as usize };
+        if let Some(known) = self.by_class[usize::from(class)][slot] {
             return known;
         }
         let mut fresh = || {
-            self.wanted.push(Some((class, place)));
+            self.wanted.push(Some((class, place, whole_wave)));
             self.problem.add_class()
         };
         let id = match self.graph.as_constant(class) {
-            Some(bits) => *self.constants.entry((filled(bits), place)).or_insert_with(fresh),
+            Some(bits) => *self.constants.entry((filled(bits), slot)).or_insert_with(fresh),
             None => fresh(),
         };
-        *self.by_class[usize::from(class)][place as usize].insert(id)
+        *self.by_class[usize::from(class)][slot].insert(id)
     }
 
-    fn offer(&mut self, choice: Choice, cycles: u32, extra: Cost, inputs: &[(Id, Place)]) {
+    /// Offers something whose inputs are computed with every lane active or not, if the mode is given.
+    pub fn in_mode(&mut self, whole_wave: Option<bool>, offer: impl FnOnce(&mut Self)) {
+        let own = self.whole_wave;
+        self.whole_wave = whole_wave.unwrap_or(own);
+        offer(self);
+        self.whole_wave = own;
+    }
+
+    pub fn offer(&mut self, choice: Choice, cycles: u32, extra: Cost, inputs: &[(Id, Place)]) {
         let (class, cycle) = self.current.expect("a class is being expanded");
         let inputs: SmallVec<[ClassId; 5]> = inputs.iter().map(|&(class, place)| self.want(class, place)).collect();
         self.problem.add_node(class, Cost::from(cycles) * cycle + extra, &inputs);
@@ -176,11 +197,12 @@ impl<'a> ProblemBuilder<'a> {
         let mut next = 0;
         while let Some(&wanted) = self.wanted.get(next) {
             next += 1;
-            let Some((class, place)) = wanted else { continue };
-            self.node = None;
-            let earliest = self.graph.class(class).earliest;
-            let Some(block) = self.graph.graph.analysis.flow.blocks.get(earliest.block as usize) else { continue };
-            self.current = Some((self.want(class, place), UNIT * TRIPS.pow(block.depth.min(MAX_DEPTH))));
+            let Some((class, place, whole_wave)) = wanted else { continue };
+            (self.node, self.whole_wave) = (None, whole_wave);
+            if self.graph.class(class).earliest == Point::NEVER {
+                continue;
+            }
+            self.current = Some((self.want(class, place), UNIT * self.graph.weight(class)));
             match self.graph.as_constant(class) {
                 Some(bits) => self.constant(bits, place),
                 None => self.value(class, place),
@@ -216,9 +238,11 @@ impl<'a> ProblemBuilder<'a> {
                     two_results = instruction.usable_results == 2;
                     if result_place(instruction, 0) == place {
                         self.instruction(instruction, node.children(), None);
+                        self.fold_dpp(class, instruction, node.children());
                     }
                 }
                 Head::Result { index, .. } => self.result(node.children()[0], index, place),
+                Head::Op(operation) if operation.op.domain() == Domain::Wave => self.crossing(operation, node, place),
                 Head::Op(operation) if matches!(place, Place::Vgpr | Place::Sgpr) => {
                     self.rearrangement(operation, node, place)
                 }
@@ -258,7 +282,7 @@ impl<'a> ProblemBuilder<'a> {
         }
     }
 
-    fn can_be_in(&self, class: Id, place: Place) -> bool {
+    pub fn can_be_in(&self, class: Id, place: Place) -> bool {
         matches!(place, Place::Vgpr | Place::Mask) || self.graph.class(class).uniform
     }
 
@@ -348,7 +372,7 @@ impl<'a> ProblemBuilder<'a> {
             let inputs =
                 std::mem::take(&mut nodes[class.index()]).into_iter().flat_map(|node| self.problem.children(node));
             pending.extend(inputs.filter(|&&input| !infeasible.is_feasible(input)));
-            stuck.extend(self.wanted[class.index()].map(|(class, _)| class));
+            stuck.extend(self.wanted[class.index()].map(|(class, ..)| class));
         }
         let is_nowhere = |&class: &Id| {
             self.by_class[usize::from(class)].iter().flatten().all(|&place| !infeasible.is_feasible(place))
@@ -371,7 +395,7 @@ impl<'a> ProblemBuilder<'a> {
             pending.pop();
             let inputs: SmallVec<_> = inputs.iter().filter_map(|input| values[input.index()]).collect();
             values[class.index()] = match (&self.choices[chosen(class).index()], self.wanted[class.index()]) {
-                (Choice::Define(definition), Some((class, place))) => {
+                (Choice::Define(definition), Some((class, place, whole_wave))) => {
                     let (width, earliest) = (self.graph.width(class), self.graph.class(class).earliest);
                     let source_order = usize::from(class) as u32;
                     plan.values.push(Value {
@@ -381,6 +405,7 @@ impl<'a> ProblemBuilder<'a> {
                         width,
                         earliest,
                         source_order,
+                        whole_wave,
                     });
                     Some(plan.values.len() - 1)
                 }
@@ -399,12 +424,19 @@ impl<'a> ProblemBuilder<'a> {
     }
 }
 
+impl Saturator<'_> {
+    /// How often the work for a class is taken to be done.
+    pub(super) fn weight(&self, class: Id) -> Cost {
+        TRIPS.pow(self.graph.analysis.flow.blocks[self.class(class).earliest.block as usize].depth.min(MAX_DEPTH))
+    }
+}
+
 /// A constant with zeros up to the end of its last register.
 fn filled(bits: &Bits) -> Bits {
     bits.zext(bits.width().next_multiple_of(32))
 }
 
-fn result_place(instruction: &Instruction, index: usize) -> Place {
+pub(super) fn result_place(instruction: &Instruction, index: usize) -> Place {
     match (instruction.family, instruction.results[index].is_bit()) {
         (Family::MaskLogic, _) => Place::Mask,
         (Family::Salu, true) => Place::Scc,

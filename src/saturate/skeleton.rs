@@ -29,6 +29,8 @@ pub enum Origin {
     Input(Input),
     /// A register that holds the same throughout.
     Fixed(Register),
+    /// The active lanes of the block at its point.
+    Exec,
     /// The address of a global, and whether it is read from the global offset table.
     Symbol(GlobalId, bool),
 }
@@ -149,6 +151,8 @@ pub struct Block {
     pub effects: Vec<Effect>,
     /// What chooses between two successors: a lane mask if the branch is divergent, and else SCC.
     pub condition: Option<UseId>,
+    /// Whether some active lane always goes to the first of them.
+    pub sends_one: bool,
 }
 
 /// A function without its pure values.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use smallvec::SmallVec;
 
-use super::{Family, Instruction, Isa, Modifiers, Part, Port, Processor};
+use super::{Dpp, Family, Instruction, Isa, Modifiers, Part, Port, Processor};
 use crate::ops::{Bits, Format, Op};
 use crate::term::InstId;
 
@@ -112,6 +112,8 @@ pub enum Encoding {
     Sdwa,
     /// VOP3P.
     Packed,
+    /// The short encoding with its first operand from another lane.
+    Dpp(Dpp),
 }
 
 /// An encoding that takes some operands.
@@ -132,7 +134,7 @@ impl Instruction {
     pub fn needs_vcc(&self, encoding: Encoding) -> bool {
         let has_mask = self.operands.iter().chain(&self.results).any(|port| port.is_bit());
         match encoding {
-            Encoding::Short => has_mask,
+            Encoding::Short | Encoding::Dpp(_) => has_mask,
             Encoding::Sdwa => has_mask && self.family != Family::Vopc,
             Encoding::Long => self.implicit.is_some(),
             Encoding::Plain | Encoding::Packed => false,

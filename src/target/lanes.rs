@@ -128,6 +128,17 @@ pub enum Feed {
 }
 
 impl Dpp {
+    /// The modifier that the parameter of the core operation `dpp` stands for.
+    pub fn from_parameter(parameter: u32) -> Option<Self> {
+        let [row_mask, bank_mask] = [12, 16].map(|at| (parameter >> at & 15) as u8);
+        Some(Self {
+            control: DppControl::from_code(parameter & 0xfff)?,
+            row_mask,
+            bank_mask,
+            bound_ctrl: parameter >> 20 & 1 == 1,
+        })
+    }
+
     /// What an active lane reads when `exec` holds the active lanes.
     pub fn feed(self, lane: u32, exec: u64) -> Feed {
         let is_written = self.row_mask >> (lane / ROW) & self.bank_mask >> (lane % ROW / BANK) & 1 == 1;
@@ -148,6 +159,11 @@ impl fmt::Display for Dpp {
 }
 
 impl Processor {
+    /// Whether it has a control of DPP.
+    pub fn has_dpp(&self, _: DppControl) -> bool {
+        self.has_dpp
+    }
+
     /// Whether an instruction has a DPP form with these operands. Its lane masks are then in VCC.
     pub fn accepts_dpp(&self, instruction: &Instruction, sources: &[Source]) -> bool {
         let is_narrow = instruction.operands.iter().chain(&instruction.results).all(|port| port.registers() == 1);

@@ -363,6 +363,7 @@ impl<'s> Checker<'s> {
         let shape_of = |role| match role {
             Role::Bit => Shape { width: Dim::Fixed(1), ..own },
             Role::Word => Shape { width: Dim::Fixed(32), ..own },
+            Role::Mask => Shape { width: Dim::Fixed(64), ..own },
             _ => own,
         };
         let mut operands = SmallVec::<[TermId; Op::MAX_OPERANDS]>::new();

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::ops::Combiner;
+
 /// A named function on integers. It fails where its result is undefined or would pass 128 bits.
 pub struct Function {
     /// The name in terms.
@@ -58,5 +60,9 @@ static FUNCTIONS: &[Function] = &[
     function("least", 2, |n| Some(n[0].min(n[1]))),
     function("greatest", 2, |n| Some(n[0].max(n[1]))),
     function("floor-log2", 1, |n| n[0].checked_ilog2().map(Into::into)),
+    function("identity", 2, |n| {
+        let width = n[1].try_into().ok().filter(|width| (1..=64).contains(width))?;
+        Some(Combiner::numbered(n[0].try_into().ok()?)?.identity(width)?.low_u64().into())
+    }),
     function("trailing-zeros", 1, |n| (n[0] != 0).then(|| n[0].trailing_zeros().into())),
 ];

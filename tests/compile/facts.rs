@@ -11,7 +11,7 @@ const WIDTHS: [u32; 12] = [1, 3, 8, 16, 16, 24, 32, 32, 33, 64, 64, 96];
 
 #[test]
 fn facts_admit_every_allowed_result() {
-    for &op in Op::ALL {
+    for op in Op::within_lane() {
         let rng = &mut Rng::with_seed(op as u64);
         for _ in 0..TRIALS {
             let (operation, operands) = std::iter::repeat_with(|| draw(op, rng)).take(10_000).flatten().next().unwrap();
@@ -55,7 +55,7 @@ fn draw(op: Op, rng: &mut Rng) -> Option<(Operation, Vec<Bits>)> {
         let width = match role {
             Role::Own => width,
             Role::Bit => 1,
-            Role::Word => 32,
+            Role::Word | Role::Mask => 32,
             Role::Source | Role::Whole => other,
         };
         Bits::join((0..lanes).map(|_| samples::lane(width, rng)))
@@ -96,7 +96,7 @@ fn candidates(operation: Operation, operands: &[Bits], env: &Env, rng: &mut Rng)
     let mut found: Vec<Bits> = (-3..=3).map(|step| usual.add(&Bits::signed(ty.bits(), step))).collect();
     found.extend((0..8).map(|_| samples::lane(ty.width(), rng).splat(ty.lanes())));
     let widths: Vec<u32> = operands.iter().map(Bits::width).collect();
-    let others = Op::ALL.iter().map(|&op| Operation::new(op, ty));
+    let others = Op::within_lane().map(|op| Operation::new(op, ty));
     let alike = others.filter(|other| other.accepts(&widths) && other.result_bits() == ty.bits());
     found.extend(alike.map(|other| other.eval(operands, env)));
     found

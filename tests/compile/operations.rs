@@ -152,6 +152,6 @@ fn the_cases_reach_every_operation() {
         module.meaning(function, &function.instructions[0]).expect(&case.text).operation.op
     };
     let reached: BTreeSet<Op> = cases().iter().map(op_of).collect();
-    let missed = Op::ALL.iter().filter(|op| !reached.contains(op) && op.exactness() != Exactness::Approximate);
+    let missed = Op::within_lane().filter(|op| !reached.contains(op) && op.exactness() != Exactness::Approximate);
     assert_eq!(missed.map(|op| op.name()).collect::<Vec<_>>().join(" "), MADE_BY_RULES);
 }

@@ -344,7 +344,7 @@ impl<'u> Draft<'u> {
                     self.claim.modes.retain(|mode| mode.flushes(format) == *wanted);
                 }
             }
-            Guard::Constant(_) | Guard::Structural(..) | Guard::Unless(_) => {}
+            Guard::Constant(_) | Guard::Uniform(_) | Guard::Structural(..) | Guard::Unless(_) => {}
         }
         Some(())
     }

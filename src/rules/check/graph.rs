@@ -260,7 +260,7 @@ mod tests {
     #[test]
     fn simplifying_keeps_the_value() {
         let (mut sampler, env) = (Sampler::new(), Env::default());
-        for &op in Op::ALL.iter().cycle().take(300 * Op::ALL.len()) {
+        for op in Op::within_lane().cycle().take(300 * Op::ALL.len()) {
             let lanes = if op.is_structural() { 1 } else { sampler.rng.u32(1..=3) };
             let (operation, values) = sampler.application(op, lanes);
             let (mut graph, mut inputs, mut operands) = (Graph::default(), Vec::new(), Vec::new());

@@ -27,6 +27,7 @@ mod tester;
 mod trial;
 mod unknowns;
 mod verdict;
+mod waves;
 
 pub use prover::Prover;
 pub use smt::{Solver, SolverError};
@@ -45,6 +46,9 @@ const QUICK_TRIALS: usize = 3000;
 /// It fails with a counterexample, or if nothing satisfies the guards. For a rule that is wrong on inputs too rare to
 /// come upon, it takes a solver: `Prover::installed().check(rule).into_result()`.
 pub fn test(rule: &Rule) -> Result<(), Diagnostic> {
+    if waves::crosses_lanes(rule) {
+        return waves::test(rule);
+    }
     tester::test(&Unknowns::of(rule), QUICK_TRIALS).map(drop)
 }
 

@@ -8,7 +8,7 @@ use super::claim::Claim;
 use super::decide::{Decider, Stop};
 use super::smt::{Solver, is_costly};
 use super::unknowns::{Instance, USUAL_WIDTHS, Unknowns, WIDE_WIDTHS};
-use super::{Obstacle, Proof, Verdict, tester};
+use super::{Obstacle, Proof, Verdict, tester, waves};
 use crate::ops::{Bits, Type};
 use crate::rules::Rule;
 use crate::source::Diagnostic;
@@ -47,7 +47,11 @@ impl Prover {
     /// Checks one rule.
     pub fn check(&self, rule: &Rule) -> Verdict {
         let start = Instant::now();
-        let verdict = self.verdict(&Unknowns::of(rule)).unwrap_or_else(Verdict::False);
+        let verdict = match waves::crosses_lanes(rule) {
+            true => waves::test(rule).map(|()| Verdict::Tested(Obstacle::Lanes)),
+            false => self.verdict(&Unknowns::of(rule)),
+        };
+        let verdict = verdict.unwrap_or_else(Verdict::False);
         log::debug!("{:.3} s for {}: {verdict}", start.elapsed().as_secs_f64(), rule.name);
         verdict
     }

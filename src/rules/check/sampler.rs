@@ -107,7 +107,7 @@ impl Sampler {
                     Role::Own => width,
                     Role::Source => source,
                     Role::Bit => 1,
-                    Role::Word => 32,
+                    Role::Word | Role::Mask => 32,
                     Role::Whole => *self.pick(&WIDTHS),
                 };
                 Bits::join((0..lanes).map(|_| self.value(width, op.is_float(*role))))

@@ -92,7 +92,10 @@ impl<'r> Unknowns<'r> {
 
     /// The guards that the rule may rest on. The others only save work.
     pub fn guards(&self) -> impl Iterator<Item = &'r Guard> + use<'r> {
-        self.rule.guards.iter().filter(|guard| !matches!(guard, Guard::Unless(_) | Guard::Structural(..)))
+        self.rule
+            .guards
+            .iter()
+            .filter(|guard| !matches!(guard, Guard::Unless(_) | Guard::Uniform(_) | Guard::Structural(..)))
     }
 
     /// Whether matching gives the slot its value, so that a `:where` clause can only test it.

@@ -56,6 +56,8 @@ pub enum Obstacle {
     Inexpressible,
     /// It has to be proved for each value of a constant, and there are too many.
     Constants,
+    /// It looks across the lanes of a wave.
+    Lanes,
 }
 
 impl Verdict {
@@ -101,6 +103,7 @@ impl fmt::Display for Obstacle {
             Self::Limit => "the solver reached its limit",
             Self::Failure(message) => return write!(f, "the solver failed: {message}"),
             Self::Inexpressible => "it rests on an error bound or an operation that the solver is not told of",
+            Self::Lanes => "it looks across lanes",
             Self::Constants => "too many constants to try each",
         })
     }

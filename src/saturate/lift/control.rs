@@ -6,6 +6,7 @@ use super::phis::{PhiAt, is_undefined};
 use super::{Fields, Lifted};
 use crate::ir::{self, BlockId, InstId};
 use crate::ops::{Bits, Op};
+use crate::rules::Graph;
 use crate::saturate::forks::Test;
 use crate::saturate::{Block, Place, Point};
 use crate::source::Fault;
@@ -75,6 +76,11 @@ impl Lifted<'_> {
         if let Some(test) = self.skeleton.flow.blocks[block].test.clone() {
             let condition = self.lift_test(&test)?;
             let place = if self.skeleton.routes.divergent[block] { Place::Mask } else { Place::Scc };
+            let mut nodes = self.graph.nodes(condition);
+            self.skeleton.blocks[block].sends_one = nodes.any(|(operation, operands)| {
+                operation.op == Op::FirstActive && self.graph.class(operands[0]).earliest == Point::start_of(block)
+            });
+            drop(nodes);
             self.skeleton.blocks[block].condition = Some(self.new_use(condition, place));
         }
         if block + 1 < self.skeleton.blocks.len() {

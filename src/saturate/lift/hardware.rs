@@ -6,11 +6,11 @@ use smallvec::{SmallVec, smallvec};
 use super::effects::Role;
 use super::{Fields, Lifted};
 use crate::ir::{ConstantKind, InlineAsm, InstId, Instruction, Metadata, TypeId, Value};
-use crate::ops::{Op, Operation, Type};
+use crate::ops::{Op, Operation};
 use crate::saturate::{Given, Origin, Place};
 use crate::target::abi::{self, Implicit};
 use crate::target::ordering::Waits;
-use crate::target::{Inline, Port, Register, space};
+use crate::target::{Register, space};
 use crate::term::Builder;
 
 /// Intrinsics that only inform other passes.
@@ -94,7 +94,7 @@ impl Lifted<'_> {
             return Ok((is_hint(name) || self.signal(name, call.arguments())?).then(Fields::new));
         }
         let Ok(width) = self.width_of(Value::Instruction(id)) else { return Ok(None) };
-        let value = self.query(name, call.arguments(), width)?;
+        let value = self.query(id, name, width)?;
         Ok(value.map(|value| smallvec![self.resize(Op::Zext, value, width)]))
     }
 
@@ -127,8 +127,8 @@ impl Lifted<'_> {
         Ok(true)
     }
 
-    fn query(&mut self, name: &str, arguments: &[Value], width: u32) -> Result<Option<Id>, String> {
-        let module = self.module;
+    fn query(&mut self, id: InstId, name: &str, width: u32) -> Result<Option<Id>, String> {
+        let (module, arguments) = (self.module, self.function[id].arguments());
         let number =
             |at: usize| arguments.get(at).and_then(|&value| module.scalar_bits(value)).map(|bits| bits.low_u64());
         if let Some(&(_, clock)) = CLOCKS.iter().find(|&&(clock, _)| clock == name) {
@@ -153,13 +153,12 @@ impl Lifted<'_> {
                 self.apply(Op::Eq, upper, &[upper, aperture])
             }
             ("read_register", &[register]) => {
-                let (everyone, half) = (self.number(1, 1), self.register_name(register));
-                let at = match (half, width) {
+                let at = match (self.register_name(register), width) {
                     (Some("exec"), 64) | (Some("exec_lo"), 32) => 0,
                     (Some("exec_hi"), 32) => 32,
                     _ => return Err("reading a register other than `exec`".to_owned()),
                 };
-                let exec = self.ballot(everyone);
+                let exec = self.exec();
                 self.graph.slice(exec, at, width)
             }
             ("amdgcn.ballot", &[condition]) => {
@@ -187,33 +186,8 @@ impl Lifted<'_> {
                 let condition = self.graph.add(operation, &operands);
                 self.ballot(condition)
             }
-            ("amdgcn.readfirstlane", &[value]) => {
-                let value = self.single(value)?;
-                self.first_lane(value)
-            }
-            _ => return self.cross_lane(name, arguments),
+            _ => return self.cross_lane(id, name),
         }))
-    }
-
-    fn cross_lane(&mut self, name: &str, arguments: &[Value]) -> Result<Option<Id>, String> {
-        let instruction = match name {
-            "amdgcn.mbcnt.lo" => "v_mbcnt_lo_u32_b32",
-            "amdgcn.mbcnt.hi" => "v_mbcnt_hi_u32_b32",
-            _ => return Ok(None),
-        };
-        let [mask, sum] = [self.single(arguments[0])?, self.single(arguments[1])?];
-        let operands = [self.operand_in(mask, true), self.operand_in(sum, false)];
-        Ok(self.add_single(instruction, Role::Free, &operands, Some((Place::Vgpr, 32, false))))
-    }
-
-    /// A word as an operand of a vector instruction.
-    fn operand_in(&mut self, class: Id, may_be_scalar: bool) -> Given {
-        let port = Port { ty: Type::scalar(32), float: false };
-        match self.graph.as_constant(class).and_then(|bits| Inline::find(bits, port)) {
-            Some(inline) => Given::Inline(inline),
-            None if may_be_scalar && self.is_uniform(class) => Given::Use(self.new_use(class, Place::Sgpr)),
-            None => Given::Use(self.new_use(class, Place::Vgpr)),
-        }
     }
 
     fn register_name(&self, operand: Value) -> Option<&'_ str> {
@@ -222,32 +196,6 @@ impl Lifted<'_> {
             Metadata::String(name) => Some(name),
             _ => None,
         }
-    }
-
-    /// The active lanes in which a bit is set.
-    fn ballot(&mut self, condition: Id) -> Id {
-        let (name, operands): (_, SmallVec<[Given; 2]>) = match self.graph.as_constant(condition) {
-            Some(bit) if bit.is_zero() => return self.number(64, 0),
-            Some(_) => ("s_mov_b64", smallvec![Given::Exec]),
-            None => ("s_and_b64", smallvec![Given::Use(self.new_use(condition, Place::Mask)), Given::Exec]),
-        };
-        self.add_single(name, Role::Free, &operands, Some((Place::Sgpr, 64, true))).expect("it has a result")
-    }
-
-    /// A value as the lowest active lane has it.
-    pub(super) fn first_lane(&mut self, value: Id) -> Id {
-        if self.is_uniform(value) {
-            return value;
-        }
-        let width = self.graph.width(value);
-        let word = |at| {
-            let word = self.graph.slice(value, at, (width - at).min(32));
-            let operand = Given::Use(self.new_use(word, Place::Vgpr));
-            self.add_single("v_readfirstlane_b32", Role::Free, &[operand], Some((Place::Sgpr, 32, true)))
-        };
-        let words: Vec<Id> = (0..width).step_by(32).filter_map(word).collect();
-        let words = self.join(&words);
-        self.graph.slice(words, 0, width)
     }
 
     /// Assembly with no instruction leaves an output as the input that it is tied to, and otherwise undefined.

@@ -9,6 +9,7 @@ mod expansions;
 mod frame;
 mod hardware;
 mod interface;
+mod lanes;
 mod memory;
 mod phis;
 mod values;
@@ -16,7 +17,7 @@ mod values;
 use std::sync::Arc;
 
 use egg::Id;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::divergence::Divergence;
@@ -31,6 +32,7 @@ use crate::target::LocalMemory;
 use crate::target::abi::float_mode;
 use crate::target::kernel::Limits;
 use frame::{Entry, Frame};
+pub(super) use lanes::WaveSite;
 
 /// The classes of a value's scalars and vectors.
 type Fields = SmallVec<[Id; 2]>;
@@ -59,6 +61,10 @@ pub struct Lifted<'a> {
     escaped: HashMap<(InstId, usize), Fields>,
     /// The leaves that exist from the start.
     given: HashMap<Origin, Id>,
+    /// The active lanes of the latest block that needed them.
+    exec: Option<Id>,
+    whole_wave: HashSet<InstId>,
+    pub(super) wave_sites: Vec<WaveSite>,
     sums: addresses::Sums,
     accesses: memory::Accesses,
     order: effects::Order,
@@ -112,6 +118,9 @@ impl<'a> Lifted<'a> {
                 .collect(),
             escaped: HashMap::new(),
             given: HashMap::new(),
+            exec: None,
+            whole_wave: lanes::whole_wave_instructions(module, function)?,
+            wave_sites: Vec::new(),
             sums: Default::default(),
             accesses: Default::default(),
             order: Default::default(),
@@ -189,6 +198,29 @@ impl<'a> Lifted<'a> {
     fn is_available(&self, class: Id) -> bool {
         self.skeleton.flow.is_available(self.graph.class(class).earliest, self.point)
     }
+}
+
+/// Those of some atomics for which all active lanes have one address.
+pub fn have_uniform_addresses(
+    module: &Module,
+    function: &Function,
+    local_memory: &LocalMemory,
+    mut atomics: Vec<InstId>,
+) -> Vec<InstId> {
+    let entry = Entry::of(module, function).ok().filter(|_| !atomics.is_empty());
+    let Some((frame, entry)) =
+        entry.and_then(|entry| Some((Frame::of(module, function, &entry, local_memory).ok()?, entry)))
+    else {
+        return Vec::new();
+    };
+    let flow = Flow::new(module, function);
+    let pointers = Pointers::new(module, function, &flow, matches!(entry, Entry::Kernel(_)), frame.placed);
+    let (divergence, routes) = Divergence::of(module, function, &flow, &pointers, entry.spreads());
+    atomics.retain(|&id| {
+        let differs = |block| divergence.differs_in(function, &flow, &routes, function[id].operands[0], block);
+        flow.position(function[id].block).is_some_and(|block| !differs(block))
+    });
+    atomics
 }
 
 /// Whether lifting wants to know what uses a value.

@@ -372,12 +372,12 @@ mod tests {
     #[test]
     fn a_result_covers_every_value_of_the_operands() {
         let rng = &mut Rng::with_seed(1);
-        for &op in Op::ALL {
+        for op in Op::within_lane() {
             let operation = Operation { op, ty: Type::scalar(32), parameter: if op == Op::Fcmp { 5 } else { 0 } };
             let width = |role: &Role| match role {
                 Role::Bit => 1,
                 Role::Source | Role::Whole => 16,
-                Role::Own | Role::Word => 32,
+                Role::Own | Role::Word | Role::Mask => 32,
             };
             let widths: Vec<u32> = op.operands().iter().map(width).collect();
             for _ in 0..if operation.accepts(&widths) { 400 } else { 0 } {

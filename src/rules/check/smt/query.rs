@@ -176,6 +176,7 @@ impl Query {
         let (width, is_told) = (operation.result_bits(), self.precision == Precision::Exact || is_cheap);
         let encoded = is_told.then(|| match op.domain() {
             Domain::Int | Domain::Sign => integer::encode(operation, operands),
+            Domain::Wave => None,
             Domain::FromFloat => float::from_float(operation, operands, self.mode),
             Domain::Float | Domain::ToFloat => float::to_float(operation, operands, self.mode),
         });

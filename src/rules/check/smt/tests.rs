@@ -24,6 +24,7 @@ impl Case {
         let operands = Vec::from_iter(self.operands.iter().map(Vector::from));
         let encoded = match operation.op.domain() {
             Domain::Int | Domain::Sign => integer::encode(operation, &operands),
+            Domain::Wave => None,
             Domain::FromFloat => float::from_float(operation, &operands, self.mode),
             Domain::Float | Domain::ToFloat => float::to_float(operation, &operands, self.mode),
         };
@@ -61,7 +62,7 @@ fn agrees(session: &mut Session, precision: Precision, cases: &[Case]) -> bool {
 fn each_encoding_gives_the_results_that_the_evaluator_allows() {
     let solver = Solver::installed().expect("scripts/install-solver installs a solver");
     let (mut session, mut sampler) = (Session::new(&solver), Sampler::new());
-    for &op in Op::ALL {
+    for op in Op::within_lane() {
         let mut cases = Vec::new();
         for index in 0..CASES {
             let (operation, operands) = sampler.application(op, 1);

@@ -1,5 +1,7 @@
 //! Compiling a module: the stages in order, for each function.
 
+mod stages;
+
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
@@ -10,15 +12,16 @@ use rayon::prelude::*;
 use crate::codegen::{self, Listing};
 use crate::ir::{DataLayout, Draft, Function, Global, GlobalId, Linkage, Module, Refinement};
 use crate::object::{self, Code, Object, Written};
-use crate::prepare::{decide_branches, prepare};
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
 use crate::target::{CostModel, IssueCycles, LocalMemory, Processor};
 use crate::verify::{Assembly, Verdict, Verifier};
+use stages::Stages;
+pub use stages::Strategies;
 
-/// A decided branch can make another constant, but seldom many times over.
-const MAX_LIFTINGS: u32 = 4;
+/// Atomics on one address take turns, so each lane after the first costs as much as another memory instruction.
+const CONTENTION_OF_A_LANE: u32 = 4;
 
 /// How hard to search for cheap code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +63,8 @@ pub struct Compiler {
     rules: RuleSet,
     cost_model: Arc<dyn CostModel>,
     refinements: bool,
+    contention: u32,
+    reorders_float_atomics: bool,
 }
 
 /// The code of a module.
@@ -109,7 +114,8 @@ impl Compiler {
     pub fn new(processor: &str) -> Result<Self, UnknownProcessor> {
         let processor = Processor::named(processor).ok_or_else(|| UnknownProcessor(processor.to_owned()))?;
         let (effort, rules) = (OptLevel::default().effort(), RuleSet::built_in().clone());
-        Ok(Self { processor, effort, rules, cost_model: Arc::new(IssueCycles), refinements: false })
+        let (cost_model, contention) = (Arc::new(IssueCycles), (processor.lanes - 1) * CONTENTION_OF_A_LANE);
+        Ok(Self { processor, effort, rules, cost_model, refinements: false, contention, reorders_float_atomics: false })
     }
 
     /// Sets how hard to search.
@@ -130,6 +136,17 @@ impl Compiler {
     /// Sets what instructions cost, in place of [`IssueCycles`].
     pub fn cost_model(self, model: impl CostModel + 'static) -> Self {
         Self { cost_model: Arc::new(model), ..self }
+    }
+
+    /// Sets what it costs for all lanes of a wave to do an atomic on one address, over the price for one lane. Lanes are
+    /// combined where that costs no more. The default is 4 for each lane but the first.
+    pub fn contention(self, contention: u32) -> Self {
+        Self { contention, ..self }
+    }
+
+    /// Lets the lanes of atomic `fadd` and `fsub` be combined too, which changes the rounding.
+    pub fn reordering_float_atomics(self, reorders_float_atomics: bool) -> Self {
+        Self { reorders_float_atomics, ..self }
     }
 
     /// Also reports the refinements, which [`Verifier::verify`] takes.
@@ -154,12 +171,23 @@ impl Compiler {
 
     /// Rewrites a function's IR into what [`Compiler::saturate`] takes: see [`prepare`](crate::prepare).
     pub fn prepare<'m>(&self, module: &'m Module, function: &'m Function) -> Result<Draft<'m>, Diagnostic> {
-        match foreign_target(module) {
-            Some(fault) => Err(module.source().diagnose(fault)),
-            None => self
-                .with_lifted(module, function, &Arc::new(LocalMemory::of(module)), |prepared, _| Ok(prepared.clone()))
-                .map_err(|fault| diagnose(module, function, fault)),
-        }
+        self.alone(module, function, |stages| stages.settle(|prepared, _, _| Ok(prepared.clone())))
+    }
+
+    /// The ways to do each atomic on one address and each reduction of a function, and what they cost.
+    pub fn strategies(&self, module: &Module, function: &Function) -> Result<Vec<Strategies>, Diagnostic> {
+        self.alone(module, function, |stages| stages.strategies())
+    }
+
+    fn alone<'m, T>(
+        &self,
+        module: &'m Module,
+        function: &'m Function,
+        run: impl FnOnce(Stages<'_, 'm>) -> Result<T, Fault>,
+    ) -> Result<T, Diagnostic> {
+        foreign_target(module).map_or(Ok(()), |fault| Err(module.source().diagnose(fault)))?;
+        let stages = Stages { compiler: self, module, function, local_memory: Arc::new(LocalMemory::of(module)) };
+        run(stages).map_err(|fault| diagnose(module, function, fault))
     }
 
     /// Lifts a function and applies the rules, so that the e-graph can be looked at before code is extracted.
@@ -226,7 +254,10 @@ impl Compiler {
         let results: Vec<_> = functions
             .par_iter()
             .enumerate()
-            .map(|(at, function)| self.function(module, function, local_memory, at))
+            .map(|(at, function)| {
+                let stages = Stages { compiler: self, module, function, local_memory: local_memory.clone() };
+                stages.settle(|prepared, saturated, plan| self.code(prepared, &saturated, &plan?, at))
+            })
             .collect();
 
         let (mut code, mut summaries, mut faults) = (HashMap::new(), Vec::new(), HashMap::new());
@@ -252,45 +283,18 @@ impl Compiler {
     }
 
     /// The fault names what is not supported.
-    fn function(
+    fn code(
         &self,
-        module: &Module,
-        function: &Function,
-        local_memory: &Arc<LocalMemory>,
+        prepared: &Draft,
+        saturated: &Saturated,
+        plan: &Plan,
         number: usize,
     ) -> Result<(Code, CompiledFunction), Fault> {
-        self.with_lifted(module, function, local_memory, |prepared, lifted| self.code(prepared, lifted, number))
-    }
-
-    /// Prepares and lifts a function. Where the rules decide branches, it is lifted again without them.
-    fn with_lifted<'m, T>(
-        &self,
-        module: &'m Module,
-        function: &'m Function,
-        local_memory: &Arc<LocalMemory>,
-        go_on: impl FnOnce(&Draft<'m>, Lifted) -> Result<T, Fault>,
-    ) -> Result<T, Fault> {
-        let (mut prepared, mut liftings) = (prepare(module, function, self.processor)?, 1);
-        loop {
-            let lifted = Lifted::new(prepared.module(), prepared.function(), local_memory.clone(), self.settings())?;
-            let decisions = lifted.decided_branches();
-            if decisions.is_empty() || liftings == MAX_LIFTINGS {
-                return go_on(&prepared, lifted);
-            }
-            drop(lifted);
-            decide_branches(&mut prepared, &decisions, self.processor);
-            liftings += 1;
-        }
-    }
-
-    fn code(&self, prepared: &Draft, lifted: Lifted, number: usize) -> Result<(Code, CompiledFunction), Fault> {
-        let (function, saturated) = (prepared.function(), Saturated::new(prepared, lifted, self.processor));
-        let plan = saturated.lifted.extract()?;
-        let listing = saturated.listing(&plan)?;
+        let (function, listing) = (prepared.function(), saturated.listing(plan)?);
         let (name, statistics) = (function.name().to_owned(), saturated.statistics);
         let (cost, vgprs) = (self.cost(&listing), listing.usage().vgprs);
         log::debug!("@{name}: cost {cost}, {vgprs} VGPRs, {statistics:?}");
-        let refinements = if self.refinements { saturated.lifted.refinements(&plan) } else { Vec::new() };
+        let refinements = if self.refinements { saturated.lifted.refinements(plan) } else { Vec::new() };
         let in_original =
             |Refinement { site: (id, step), program }| Some(Refinement { site: (prepared.origin(id)?, step), program });
         let refinements = refinements.into_iter().filter_map(in_original).collect();
@@ -344,6 +348,9 @@ impl<'a> Saturated<'a> {
     }
 
     fn listing(&self, plan: &Plan) -> Result<Listing, Fault> {
+        if let Some(looped) = plan.combinings.iter().find(|combining| combining.needs_loop) {
+            return Err(looped.span.fault("a loop over the lanes that `Compiler::prepare` did not make"));
+        }
         let listing = codegen::generate(self.module, &self.lifted.skeleton, plan, self.processor);
         listing.map_err(|shortage| self.function.symbol.span.fault(shortage.to_string()))
     }
