@@ -49,6 +49,10 @@ pub enum Family {
     Mixed,
     /// Makes VGPR operands of the instructions that follow relative to its operand, or without one, ends that.
     SetIndex,
+    /// Copies SGPRs, with M0 added to the number of its source.
+    RelativeSource,
+    /// Copies SGPRs, with M0 added to the number of its destination.
+    RelativeDestination,
     /// Reads bits of a hardware register.
     GetMode,
     /// Reads a clock.
@@ -70,7 +74,7 @@ pub enum Family {
 }
 
 impl Family {
-    pub(super) const NAMED: [(&str, Self); 31] = [
+    pub(super) const NAMED: [(&str, Self); 33] = [
         ("vop1", Self::Vop1),
         ("vop2", Self::Vop2),
         ("vopc", Self::Vopc),
@@ -93,6 +97,8 @@ impl Family {
         ("count-lanes", Self::CountLanes),
         ("mixed", Self::Mixed),
         ("set-index", Self::SetIndex),
+        ("relative-source", Self::RelativeSource),
+        ("relative-destination", Self::RelativeDestination),
         ("get-mode", Self::GetMode),
         ("clock", Self::Clock),
         ("get-pc", Self::GetPc),

@@ -22,7 +22,7 @@ enum Side {
     WideStore,
     SetMode,
     ModeAccess,
-    Signal,
+    ReadsM0,
 }
 
 impl Side {
@@ -38,7 +38,7 @@ impl Side {
         ("wide-store", Self::WideStore),
         ("set-mode", Self::SetMode),
         ("mode-access", Self::ModeAccess),
-        ("signal", Self::Signal),
+        ("reads-m0", Self::ReadsM0),
     ];
 
     fn includes(self, instruction: &Instruction, dpp: bool) -> bool {
@@ -59,7 +59,7 @@ impl Side {
             }
             Self::SetMode => family == Family::SetMode,
             Self::ModeAccess => matches!(family, Family::SetMode | Family::GetMode),
-            Self::Signal => family == Family::Signal,
+            Self::ReadsM0 => instruction.implicit == Some(Register::M0),
         }
     }
 

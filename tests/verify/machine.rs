@@ -57,3 +57,16 @@ fn a_clause_may_not_overwrite_what_it_reads() {
     assert_agrees(&with("s_nop 0"), "broken up");
     assert_differs(&with(""), "replayed-clause", "in one run");
 }
+
+#[test]
+fn m0_makes_a_scalar_copy_relative() {
+    let ir = "define i32 @f(<2 x i32> inreg %pair, i32 inreg %index) {
+        %bit = and i32 %index, 1
+        %x = extractelement <2 x i32> %pair, i32 %bit
+        ret i32 %x
+    }";
+    let with =
+        |gap| verify_f(ir, &format!("s_and_b32 m0, s18, 1\n{gap}\ns_movrels_b32 s4, s16\nv_mov_b32 v0, s4"), None);
+    assert_agrees(&with("s_nop 0"), "after a wait state");
+    assert_differs(&with(""), "unnamed-m0", "at once");
+}

@@ -138,12 +138,25 @@ impl<'a> Wave<'a> {
     }
 
     fn issue(&mut self, decoded: &Decoded, storage: &mut Storage) -> Result<Flow, Halt> {
-        let indexed = self.indexing.filter(|_| matches!(decoded.action, Action::Vector(..)));
-        let indexed = indexed.map(|(mask, index)| decoded.indexed(mask, index));
+        let m0 = self.registers.sgprs[usize::from(Register::M0.first)].min(VGPRS.into()) as u16;
+        let indexed = match (&decoded.action, self.indexing) {
+            (Action::Vector(..), Some((mask, index))) => Some(decoded.indexed(File::Vector, mask, index)),
+            (&Action::Relative(mask), _) => Some(decoded.indexed(File::Scalar, mask, m0)),
+            _ => None,
+        };
         if let Some(Decoded { access, .. }) = &indexed {
-            let count = if let Origin::Launch(allocation) = self.origin { allocation.vgprs } else { VGPRS };
+            let vgprs = if let Origin::Launch(allocation) = self.origin { allocation.vgprs } else { VGPRS };
+            let is_beyond = |(moved, named): (&Register, &Register)| {
+                moved != named && moved.numbers().end > if moved.file == File::Vector { vgprs } else { abi::SGPR_COUNT }
+            };
             // An index may be poison, and the hardware does not let one reach another wave's registers.
-            if access.reads.iter().chain(&access.writes).any(|it| it.file == File::Vector && it.numbers().end > count) {
+            if access
+                .reads
+                .iter()
+                .zip(&decoded.access.reads)
+                .chain(access.writes.iter().zip(&decoded.access.writes))
+                .any(is_beyond)
+            {
                 return Ok(Flow::Next);
             }
         }
@@ -157,7 +170,7 @@ impl<'a> Wave<'a> {
             Action::Vector(placement, clamp) => self.vector(decoded, placement, clamp, None),
             Action::Dpp(dpp) => self.vector(decoded, Placement::WHOLE, None, Some(dpp)),
             Action::Permute(permutation) => self.permute(decoded, permutation),
-            Action::Scalar | Action::FirstLane => {
+            Action::Scalar | Action::Relative(_) | Action::FirstLane => {
                 let results = self.evaluate(decoded, self.registers.active_lanes().next().unwrap_or(0));
                 decoded.results.iter().zip(&results).for_each(|(place, result)| self.write(place, 0, result));
             }

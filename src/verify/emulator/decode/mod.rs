@@ -44,6 +44,8 @@ pub enum Action {
     SetMode([Option<bool>; 2]),
     /// Which operands of the vector instructions that follow are relative to its own: a mask of [`INDEXED`].
     SetIndex(u8),
+    /// A scalar copy with M0 added to the registers that a mask of [`INDEXED`] names.
+    Relative(u8),
     Branch(String),
     /// To the address in its operand.
     Jump,
@@ -135,6 +137,8 @@ impl Decoder<'_> {
             Family::Load | Family::Store | Family::Atomic => self.memory().map(Action::Memory),
             Family::Permute => self.permute(),
             Family::Salu | Family::MaskLogic => scalar(self, None, Action::Scalar),
+            Family::RelativeSource => scalar(self, None, Action::Relative(0b0001)),
+            Family::RelativeDestination => scalar(self, None, Action::Relative(0b1000)),
             Family::SaveExec => scalar(self, None, Action::SaveExec),
             Family::Return => scalar(self, None, Action::Jump),
             Family::Call => scalar(self, Some(next), Action::Call),
@@ -255,12 +259,13 @@ impl Decoded {
         Self { access, action, operands, results }
     }
 
-    /// The instruction with `index` added to the VGPRs that a mask of [`INDEXED`] names.
-    pub fn indexed(&self, mask: u8, index: u16) -> Self {
+    /// The instruction with `index` added to the registers of a file that a mask of [`INDEXED`] names.
+    pub fn indexed(&self, indexed_file: File, mask: u8, index: u16) -> Self {
         let Self { mut operands, mut results, action, .. } = self.clone();
         let sources = operands.iter_mut().map(|operand| &mut operand.place).take(3).zip(0..);
         for (place, bit) in sources.chain(results.iter_mut().zip([3])) {
-            if let Place::Register(Register { file: File::Vector, first, .. }) = place
+            if let Place::Register(Register { file, first, .. }) = place
+                && *file == indexed_file
                 && mask >> bit & 1 == 1
             {
                 *first += index;
