@@ -13,7 +13,7 @@ use super::inputs::Sampler;
 use super::interpreter::{Datum, Freedom, Interpreter, Outcome, Scene, Stop, quote};
 use super::launches::Coverage;
 use super::subject::{Entry, Subject};
-use crate::ir::Op;
+use crate::ir::{Function, Instruction, Op, is_global};
 use crate::ops::Bits;
 
 /// How the approximate instructions err in each wave, in turn.
@@ -31,7 +31,7 @@ pub(super) struct Comparison<'a> {
     pub subject: &'a Subject<'a>,
     pub interpreter: &'a Interpreter<'a>,
     pub sampler: &'a Sampler,
-    /// Whether the IR has an instruction that writes memory.
+    /// Whether the IR has an instruction that may write global memory.
     pub may_store: bool,
     explainer: Explainer<'a>,
     /// A hash of each input that has been compared, so that none counts twice.
@@ -47,10 +47,19 @@ pub(super) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(subject: &'a Subject<'a>, interpreter: &'a Interpreter<'a>, sampler: &'a Sampler) -> Self {
-        let may_store = subject.reach.instructions().any(|instruction| {
-            matches!(instruction.op, Op::Store(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. })
-                || subject.module.intrinsic(instruction).is_some_and(|name| name.starts_with("mem"))
-        });
+        let Subject { module, reach, .. } = subject;
+        let stores_globally = |function: &Function, instruction: &Instruction| {
+            let pointer = match instruction.op {
+                Op::Store(_) => instruction.operands[1],
+                Op::AtomicRmw(..) | Op::CmpXchg { .. } => instruction.operands[0],
+                _ if module.intrinsic(instruction).is_some_and(|name| name.starts_with("mem")) => {
+                    *instruction.arguments().first().unwrap_or(&instruction.operands[0])
+                }
+                _ => return false,
+            };
+            module.types().address_space(module.type_of(function, pointer)).is_some_and(is_global)
+        };
+        let may_store = reach.definitions().any(|it| it.instructions.iter().any(|one| stores_globally(it, one)));
         Self {
             subject,
             interpreter,

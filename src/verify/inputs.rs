@@ -79,7 +79,7 @@ impl Sampler {
             (_, Scalar::Float(format), Temper::Wild) => float(format, rng),
             (_, Scalar::Float(format), _) => float_of(format, f64::from(rng.i32(-64..=64)) / 4.0),
             (_, _, Temper::Wild) => integer(width, rng),
-            (_, _, Temper::Roomy) if width > 8 && rng.bool() => Bits::new(width, rng.u128(16..200)),
+            (_, _, Temper::Roomy) if width > 8 && rng.bool() => Bits::new(width, rng.u128(16..1000) >> rng.u32(..3)),
             (_, _, Temper::Tiny | Temper::Roomy) => Bits::new(width, rng.u128(..4)),
             _ => Bits::new(width, rng.u128(..32) >> rng.u32(..4)),
         }

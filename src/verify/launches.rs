@@ -10,7 +10,7 @@ use super::comparison::{Comparison, Party, is_telling};
 use super::dispatch::{Dispatch, Item, WorkItem};
 use super::inputs::{Temper, pick};
 use super::interpreter::{Edge, Outcome, Scene, Stop};
-use super::memory::Block;
+use super::memory::{Block, Region};
 use super::value::Scalar;
 use crate::ops::Bits;
 
@@ -47,7 +47,7 @@ const TEMPERS: [(Temper, Temper); 6] = [
 /// How often inputs are drawn for one launch.
 const ATTEMPTS: u32 = 40;
 /// Of so many that store something, the best is taken if none takes a new edge.
-const CANDIDATES: u32 = 6;
+const CANDIDATES: u32 = 4;
 /// After this many runs that are too long, a launch is given up.
 const PATIENCE: u32 = 4;
 
@@ -55,7 +55,7 @@ const PATIENCE: u32 = 4;
 #[derive(Default)]
 pub(super) struct Coverage {
     edges: HashSet<Edge>,
-    /// The arguments of those that took a new edge. Most inputs leave a kernel at its first test of bounds.
+    /// The arguments of those that stored something. Most inputs leave a kernel at its first test of bounds.
     fruitful: Vec<Vec<Bits>>,
 }
 
@@ -85,10 +85,9 @@ impl<'a> Comparison<'a> {
             let inputs = self.draw_launch(self.subject.grids.draw(size, groups, rng), tempers, coverage, rng);
             match self.interpret(&inputs.items, inputs.scene())? {
                 Ok(outcome) if is_telling(&outcome) => {
-                    let merit = |it: &Outcome| (!it.edges.is_subset(&coverage.edges), it.edges.len(), it.written.len());
-                    // That a launch stores nothing is worth comparing, but not in place of one that does.
-                    let works = !outcome.written.is_empty() || !self.may_store;
-                    let is_enough = works && (merit(&outcome).0 || outcome.edges.is_empty());
+                    let merit = |it: &Outcome| (self.works(it), !it.edges.is_subset(&coverage.edges), it.edges.len());
+                    let (works, is_new, _) = merit(&outcome);
+                    let is_enough = works && is_new || outcome.edges.is_empty();
                     candidates += u32::from(works);
                     if best.as_ref().is_none_or(|(_, best)| merit(best) < merit(&outcome)) {
                         best = Some((inputs, outcome));
@@ -118,12 +117,15 @@ impl<'a> Comparison<'a> {
             }
         }
         let Some((mut inputs, expected)) = best else { return Ok(()) };
-        if !expected.edges.is_subset(&coverage.edges) {
-            coverage.edges.extend(&expected.edges);
-            coverage.fruitful.push(inputs.passed.arguments.clone());
-        }
+        coverage.edges.extend(&expected.edges);
+        coverage.fruitful.extend(self.works(&expected).then(|| inputs.passed.arguments.clone()));
         let party = Party { items: std::mem::take(&mut inputs.items), expected };
         self.compare(&mut [party], std::slice::from_ref(&inputs.passed), inputs.scene(), rng)
+    }
+
+    /// Whether a launch gets as far as a store to global memory, or there is none to get to.
+    fn works(&self, outcome: &Outcome) -> bool {
+        outcome.written.keys().next().is_some_and(|first| first.region == Region::Global) || !self.may_store
     }
 
     fn draw_launch(
