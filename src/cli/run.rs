@@ -50,7 +50,7 @@ impl Options {
             Verifier::new(compiler.processor()).emulate(&module, function, &assembly, &self.arguments, launch)?;
         let mut report = format!("{}\n{}", emulated.result, stores(&emulated.stored));
         if self.cycles {
-            writeln!(report, "{} emulated cycles a wave", emulated.cycles)?;
+            writeln!(report, "emulated cycles of a wave: {}", emulated.cycles)?;
         }
         files::print(&report).map(|()| ExitCode::SUCCESS)
     }

@@ -97,3 +97,34 @@ fn the_assembler_takes_every_dpp_control_as_it_is_displayed() {
     });
     assert!(codes.eq(DppControl::all()));
 }
+
+/// The fixture with only the chosen functions defined.
+fn defining(is_kept: impl Fn(&str) -> bool) -> String {
+    let part = |text: &str| {
+        let Some((_, header)) = text.lines().find_map(|line| line.split_once("define ")) else {
+            return text.to_owned();
+        };
+        match is_kept(header.split_once('@').unwrap().1) {
+            true => text.to_owned(),
+            false => format!("declare {}", header.trim_end_matches('{')),
+        }
+    };
+    PROGRAMS_IR.split("\n\n").map(part).collect::<Vec<_>>().join("\n\n")
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn either_compiler_calls_the_other() {
+    let is_callee =
+        |header: &str| ["twice(", "negated(", "crowded(", "put(", "anywhere("].iter().any(|it| header.starts_with(it));
+    let (callers, callees) = (defining(|it| !is_callee(it)), defining(is_callee));
+    let ours = |ir| wavesat::Compiler::new("gfx900").unwrap().compile(&module(ir)).unwrap().assembly;
+    let theirs = |ir| compiled(ir, &["-O3"]);
+    // The variables are in both files, and those of the later one count.
+    for files in [[ours(&callees), theirs(&callers)], [theirs(&callees), ours(&callers)]] {
+        let linked = Assembly::link(files.map(|text| Source::new("part.s", text))).unwrap();
+        for (function, verdict) in verifier().verify_all(&module(PROGRAMS_IR), &linked) {
+            assert_agrees(&verdict, function.name());
+        }
+    }
+}
