@@ -47,13 +47,11 @@ pub mod target;
 pub mod term;
 pub mod verify;
 
-pub use compiler::{
-    CompileError, Compiled, CompiledFunction, Compiler, OptLevel, Saturated, Strategies, UnknownProcessor,
-};
+pub use compiler::{CompileError, Compiled, CompiledFunction, Compiler, OptLevel, Saturated, Strategies};
 pub use ir::Module;
 pub use rules::RuleSet;
 pub use source::{Diagnostic, Source};
-pub use target::{CostModel, Processor};
+pub use target::{CostModel, Processor, Target, TargetError};
 pub use verify::{Assembly, Verdict, Verifier};
 
 /// The Rust examples of the manual run as tests.

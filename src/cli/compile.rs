@@ -51,7 +51,7 @@ impl Options {
     fn write(&self, compiler: &Compiler, compiled: &Compiled) -> Result<(), Failure> {
         match self.emit {
             Emit::Asm => files::write(&self.output, &compiled.assembly),
-            Emit::Obj => files::write(&self.output, &object::link(&compiled.assembly, compiler.processor())?),
+            Emit::Obj => files::write(&self.output, &object::link(&compiled.assembly, compiler.target())?),
         }
     }
 }

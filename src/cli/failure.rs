@@ -4,7 +4,7 @@ use std::error::Error;
 use std::io::Write;
 
 use wavesat::rules::RuleSetError;
-use wavesat::{CompileError, Diagnostic};
+use wavesat::{CompileError, Diagnostic, TargetError};
 
 pub struct Failure(Box<dyn Error>);
 
@@ -21,7 +21,14 @@ impl Failure {
             .0
             .downcast_ref()
             .and_then(|error| if let RuleSetError::Rule(found) = error { Some(found) } else { None });
-        let text = match (of_rule.or(self.0.downcast_ref::<Diagnostic>()), self.0.downcast_ref::<CompileError>()) {
+        let of_target = self
+            .0
+            .downcast_ref()
+            .and_then(|error| if let TargetError::Module(found) = error { Some(found) } else { None });
+        let text = match (
+            of_rule.or(of_target).or(self.0.downcast_ref::<Diagnostic>()),
+            self.0.downcast_ref::<CompileError>(),
+        ) {
             (Some(diagnostic), _) => diagnostic.render(),
             (_, Some(error)) => error.diagnostics.iter().map(Diagnostic::render).collect::<Vec<_>>().join("\n"),
             _ => format!("error: {}", self.0),

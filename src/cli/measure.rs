@@ -57,8 +57,8 @@ impl StatsOptions {
     }
 
     fn report(&self, text: impl FnOnce(&Compiler, &Stats) -> Result<String, Failure>) -> Result<ExitCode, Failure> {
-        let compiler = self.setup.compiler()?;
         let modules: Vec<Module> = self.paths.iter().map(|path| files::module(path)).collect::<Result<_, _>>()?;
+        let compiler = self.setup.compiler(&modules[0])?;
         let stats = Stats::new(&compiler, &modules);
         stats.skipped.iter().for_each(|diagnostic| eprintln!("left out: {diagnostic}"));
         files::print(&text(&compiler, &stats)?)?;

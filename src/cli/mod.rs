@@ -9,6 +9,7 @@ mod fold;
 mod measure;
 mod rules;
 mod run;
+mod targets;
 mod verify;
 
 use std::ffi::OsString;
@@ -18,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::{Args, Parser};
 use failure::Failure;
-use wavesat::{Compiler, Module, OptLevel, RuleSet};
+use wavesat::{Compiler, Module, OptLevel, RuleSet, Target};
 
 /// A code generator for AMD GPUs: LLVM IR in, GCN assembly out.
 #[derive(Parser)]
@@ -38,6 +39,8 @@ enum Command {
     /// Prove rules and measure what they earn
     #[command(subcommand)]
     Rules(rules::Command),
+    /// List the processors
+    Targets,
 }
 
 /// Which rules to apply.
@@ -63,9 +66,10 @@ impl RuleChoice {
 /// What every command that compiles takes.
 #[derive(Args)]
 struct Setup {
-    /// The processor; also written -mcpu=NAME
-    #[arg(long, value_name = "NAME", default_value = "gfx900")]
-    mcpu: String,
+    /// The processor, and any modes, as in gfx90a:xnack- or gfx1030:wavefrontsize64+; also written -mcpu=NAME
+    /// [default: the module's target-cpu, or else gfx900]
+    #[arg(long, value_name = "NAME")]
+    mcpu: Option<String>,
     /// How hard to search for cheap code
     #[arg(short = 'O', value_name = "1|2|3", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=3))]
     level: u8,
@@ -84,11 +88,12 @@ struct Setup {
 }
 
 impl Setup {
-    fn compiler(&self) -> Result<Compiler, Failure> {
+    fn compiler(&self, module: &Module) -> Result<Compiler, Failure> {
         let threads = self.jobs.map_or(0, NonZeroUsize::get);
         rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
         let level = [OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.level) - 1];
-        let compiler = Compiler::new(&self.mcpu)?.level(level).rules(self.choice.rule_set()?);
+        let compiler =
+            Compiler::for_target(Target::of(module, self.mcpu.as_deref())?).level(level).rules(self.choice.rule_set()?);
         let compiler = compiler.reordering_float_atomics(self.reorder_float_atomics);
         Ok(self.contention.into_iter().fold(compiler, Compiler::contention))
     }
@@ -106,7 +111,8 @@ struct Input {
 
 impl Input {
     fn open(&self) -> Result<(Compiler, Module), Failure> {
-        Ok((self.setup.compiler()?, files::module(&self.path)?))
+        let module = files::module(&self.path)?;
+        Ok((self.setup.compiler(&module)?, module))
     }
 }
 
@@ -125,6 +131,7 @@ pub fn main() -> ExitCode {
         Command::Fold(options) => (options.run(), ExitCode::FAILURE),
         Command::Explain(options) => (options.run(), ExitCode::FAILURE),
         Command::Rules(command) => (command.run(), ExitCode::FAILURE),
+        Command::Targets => (targets::run(), ExitCode::FAILURE),
         Command::Run(options) => (options.run(), ExitCode::FAILURE),
     };
     outcome.unwrap_or_else(|failure| {

@@ -41,6 +41,7 @@ impl Options {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let (compiler, module) = self.input.open()?;
         let function = module.definition(&self.function)?;
+        compiler.check_features(&module, function)?;
         let assembly = match files::assembly(&self.asm)? {
             Some(assembly) => assembly,
             None => Assembly::parse(Source::new("<compiled>", compiler.compile_one(&module, function)?.assembly))?,

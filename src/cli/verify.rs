@@ -38,7 +38,10 @@ impl Options {
         let verifier = Verifier::new(compiler.processor()).waves(self.waves).seed(self.seed);
         let baseline = files::assembly(&self.baseline)?;
         let verdicts = match files::assembly(&self.asm)? {
-            Some(assembly) => verifier.verify_all(&module, &assembly),
+            Some(assembly) => {
+                module.definitions().try_for_each(|function| compiler.check_features(&module, function))?;
+                verifier.verify_all(&module, &assembly)
+            }
             None => compiler.verify(&module, &verifier),
         };
         let others = baseline.iter().flat_map(|assembly| verifier.verify_all(&module, assembly));

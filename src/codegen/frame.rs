@@ -11,7 +11,7 @@ use super::finish::physical;
 use super::usage::Usage;
 use crate::saturate::{Access, Addressing, ScalarAddress, Skeleton};
 use crate::target::kernel::{Input, Inputs};
-use crate::target::{Encoding, Family, File, Isa, Register, Space, abi};
+use crate::target::{Encoding, Family, File, Isa, Processor, Register, Space, abi};
 
 /// Free at the start and the end of any function that is not a kernel.
 const SCRATCH_SGPR: Register = Register::scalar(40, 1);
@@ -23,6 +23,7 @@ type Ops = Vec<Op<Register>>;
 
 pub struct Frame {
     base: Option<Register>,
+    processor: &'static Processor,
     lanes: u16,
     calls: bool,
     inputs: Inputs,
@@ -47,8 +48,9 @@ impl Frame {
         firsts: &[u16],
         budget: &Budget,
         inputs: Inputs,
-        lanes: u32,
+        processor: &'static Processor,
     ) -> Option<Self> {
+        let lanes = processor.lanes;
         let (mut slots, mut written) = ([0; 2], [[false; 256]; 2]);
         for &result in code.ops().flat_map(|op| &op.results) {
             match (code.bank(result), physical(code, firsts, result)) {
@@ -88,6 +90,7 @@ impl Frame {
         let (base, slots_at) = (skeleton.frame_base, skeleton.frame_bytes);
         Some(Self {
             base,
+            processor,
             lanes: lanes as u16,
             calls: budget.calls,
             inputs,
@@ -173,11 +176,11 @@ impl Frame {
 
     /// Moves the dispatch's scratch memory on to this wave's part of it.
     fn start_scratch(&self, ops: &mut Ops) {
-        let offset = Argument::Register(self.inputs.register(Input::WaveOffset));
+        let offset = Argument::Register(self.inputs.register(Input::WaveOffset, self.processor));
         let flat = self
             .inputs
             .contains(Input::FlatScratchInit)
-            .then(|| (Register::FLAT_SCRATCH, self.inputs.register(Input::FlatScratchInit)));
+            .then(|| (Register::FLAT_SCRATCH, self.inputs.register(Input::FlatScratchInit, self.processor)));
         for (to, from) in flat.into_iter().chain([(abi::SCRATCH_DESCRIPTOR, abi::SCRATCH_DESCRIPTOR)]) {
             for (word, name, addend) in [(0, "s_add_u32", offset), (1, "s_addc_u32", integer(0))] {
                 let [to, from] = [to, from].map(|register| Register::scalar(register.first + word, 1));
@@ -235,7 +238,7 @@ fn transfer(
     let (result, data) = if family == Family::Load { (Some(register), None) } else { (None, Some(register)) };
     let operands: Vec<_> = [vector, scalar, data].into_iter().flatten().map(Argument::Register).collect();
     Op::new(
-        Action::Memory(Access { instruction, glc: false, slc: false, invariant: false }, addressing),
+        Action::Memory(Access { instruction, bits: Default::default(), invariant: false }, addressing),
         result.as_slice(),
         &operands,
     )

@@ -41,11 +41,16 @@ struct Generator<'a> {
     skeleton: &'a Skeleton,
     plan: &'a Plan,
     placement: Vec<usize>,
-    processor: &'a Processor,
+    processor: &'static Processor,
 }
 
 /// The instructions of a function, with physical registers.
-pub fn generate(module: &Module, skeleton: &Skeleton, plan: &Plan, processor: &Processor) -> Result<Listing, Shortage> {
+pub fn generate(
+    module: &Module,
+    skeleton: &Skeleton,
+    plan: &Plan,
+    processor: &'static Processor,
+) -> Result<Listing, Shortage> {
     let generator = Generator { module, skeleton, plan, placement: place::blocks_of_values(skeleton, plan), processor };
     let first = generator.attempt(Strategy::SourceOrder);
     match &first {
@@ -205,14 +210,8 @@ impl Generator<'_> {
             }
             let try_with = |priority| {
                 let firsts = allocate(current, current_live, &budget, priority)?;
-                let frame = Frame::new(
-                    self.skeleton,
-                    current,
-                    &firsts,
-                    &budget,
-                    self.inputs(current, &budget),
-                    self.processor.lanes,
-                );
+                let frame =
+                    Frame::new(self.skeleton, current, &firsts, &budget, self.inputs(current, &budget), self.processor);
                 Ok(frame.map(|frame| self.finish(current, &firsts, &frame)))
             };
             let first = try_with(Priority::Earliest);
@@ -264,7 +263,7 @@ impl Generator<'_> {
     fn place_inputs(&self, code: &mut Code, budget: &Budget) {
         let inputs = self.inputs(code, budget);
         for &(input, given) in code.inputs.iter().filter(|&&(input, _)| inputs.contains(input)) {
-            code.tuples[given.tuple as usize].bank = Bank::Fixed(inputs.register(input));
+            code.tuples[given.tuple as usize].bank = Bank::Fixed(inputs.register(input, self.processor));
         }
     }
 

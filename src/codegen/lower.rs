@@ -205,6 +205,10 @@ impl Lowering<'_> {
         let mut results: SmallVec<[Virtual; 2]> =
             effect.results.iter().map(|&leaf| self.leaves[leaf as usize]).collect();
         match effect.work {
+            Work::Memory(access, ref modes) if modes.is_empty() => {
+                action =
+                    Action::Memory(access, Addressing { vector: false, scalar: ScalarAddress::None, offsets: [0; 2] });
+            }
             Work::Memory(..) => {}
             Work::Wait(waits) => action = Action::Drain(waits),
             Work::Single(instruction) => {
@@ -291,8 +295,7 @@ impl Lowering<'_> {
                 if table {
                     let access = Access {
                         instruction: Isa::get().required("s_load_dwordx2"),
-                        glc: false,
-                        slc: false,
+                        bits: Default::default(),
                         invariant: true,
                     };
                     let addressing = Addressing { vector: false, scalar: ScalarAddress::Base, offsets: [0; 2] };

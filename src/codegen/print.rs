@@ -123,7 +123,7 @@ fn memory(f: &mut Formatter, op: &Op<Register>, access: Access, addressing: Addr
         None if offset != 0 => write!(f, " offset:{offset}")?,
         None => {}
     }
-    write!(f, "{}{}", if access.glc { " glc" } else { "" }, if access.slc { " slc" } else { "" })
+    write!(f, "{}", access.bits)
 }
 
 fn computation(

@@ -10,6 +10,8 @@ use crate::target::{File, Register, abi};
 pub struct Usage {
     /// The VGPRs, from 0 to the highest that it touches.
     pub vgprs: u16,
+    /// The same for the AGPRs.
+    pub agprs: u16,
     /// The same for the SGPRs that have a number.
     pub sgprs: u16,
     /// Whether it touches VCC.

@@ -15,7 +15,7 @@ use crate::object::{self, Code, Object, Written};
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
-use crate::target::{CostModel, IssueCycles, LocalMemory, Processor};
+use crate::target::{CostModel, IssueCycles, LocalMemory, Processor, Target, TargetError};
 use crate::verify::{Assembly, Verdict, Verifier};
 use stages::Stages;
 pub use stages::Strategies;
@@ -46,19 +46,10 @@ impl OptLevel {
     }
 }
 
-/// A processor's name that is not in `isa/processors.isa`.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("unknown processor `{0}`; there are: {names}", names = processor_names())]
-pub struct UnknownProcessor(pub String);
-
-fn processor_names() -> String {
-    Processor::all().iter().map(|processor| processor.name.as_str()).collect::<Vec<_>>().join(", ")
-}
-
 /// Compiles modules for one processor.
 #[derive(Clone)]
 pub struct Compiler {
-    processor: &'static Processor,
+    target: Target,
     effort: Effort,
     rules: RuleSet,
     cost_model: Arc<dyn CostModel>,
@@ -110,12 +101,16 @@ impl fmt::Display for CompileError {
 impl Error for CompileError {}
 
 impl Compiler {
-    /// A compiler for the processor of this name, at `-O2`.
-    pub fn new(processor: &str) -> Result<Self, UnknownProcessor> {
-        let processor = Processor::named(processor).ok_or_else(|| UnknownProcessor(processor.to_owned()))?;
+    /// A compiler for the processor of this name, at `-O2`. See [`Target::named`].
+    pub fn new(processor: &str) -> Result<Self, TargetError> {
+        Target::named(processor).map(Self::for_target)
+    }
+
+    /// A compiler for a processor in some modes, such as those that [a module asks for](Target::of).
+    pub fn for_target(target: Target) -> Self {
         let (effort, rules) = (OptLevel::default().effort(), RuleSet::built_in().clone());
-        let (cost_model, contention) = (Arc::new(IssueCycles), (processor.lanes - 1) * CONTENTION_OF_A_LANE);
-        Ok(Self { processor, effort, rules, cost_model, refinements: false, contention, reorders_float_atomics: false })
+        let (cost_model, contention) = (Arc::new(IssueCycles), (target.processor.lanes - 1) * CONTENTION_OF_A_LANE);
+        Self { target, effort, rules, cost_model, refinements: false, contention, reorders_float_atomics: false }
     }
 
     /// Sets how hard to search.
@@ -156,7 +151,21 @@ impl Compiler {
 
     /// The processor.
     pub fn processor(&self) -> &'static Processor {
-        self.processor
+        self.target.processor
+    }
+
+    /// The processor and its modes.
+    pub fn target(&self) -> Target {
+        self.target
+    }
+
+    /// Refuses a function whose `target-features` the target does not meet. Compiling does so too.
+    pub fn check_features(&self, module: &Module, function: &Function) -> Result<(), Diagnostic> {
+        self.admit(function).map_err(|fault| module.source().diagnose(fault))
+    }
+
+    fn admit(&self, function: &Function) -> Result<(), Fault> {
+        self.target.check(function).map_err(|fault| cannot_compile(fault.span, &fault.message, function.name()))
     }
 
     /// The rules.
@@ -166,7 +175,7 @@ impl Compiler {
 
     /// The price of each of a function's instructions once.
     pub fn cost(&self, listing: &Listing) -> u32 {
-        listing.cost(|instruction| self.cost_model.price(self.processor, instruction))
+        listing.cost(|instruction| self.cost_model.price(self.processor(), instruction))
     }
 
     /// Rewrites a function's IR into what [`Compiler::saturate`] takes: see [`prepare`](crate::prepare).
@@ -186,6 +195,7 @@ impl Compiler {
         run: impl FnOnce(Stages<'_, 'm>) -> Result<T, Fault>,
     ) -> Result<T, Diagnostic> {
         foreign_target(module).map_or(Ok(()), |fault| Err(module.source().diagnose(fault)))?;
+        self.check_features(module, function)?;
         let stages = Stages { compiler: self, module, function, local_memory: Arc::new(LocalMemory::of(module)) };
         run(stages).map_err(|fault| diagnose(module, function, fault))
     }
@@ -205,7 +215,7 @@ impl Compiler {
     }
 
     fn settings(&self) -> Settings<'_> {
-        Settings { rules: &self.rules, cost_model: &*self.cost_model, ..Settings::new(self.processor, self.effort) }
+        Settings { rules: &self.rules, cost_model: &*self.cost_model, ..Settings::new(self.processor(), self.effort) }
     }
 
     /// Compiles every function, in parallel on the current rayon pool.
@@ -256,7 +266,9 @@ impl Compiler {
             .enumerate()
             .map(|(at, function)| {
                 let stages = Stages { compiler: self, module, function, local_memory: local_memory.clone() };
-                stages.settle(|prepared, saturated, plan| self.code(prepared, &saturated, &plan?, at))
+                self.admit(function)?;
+                let code = stages.settle(|prepared, saturated, plan| self.code(prepared, &saturated, &plan?, at));
+                code.map_err(|fault| not_compiled(fault.span, &fault.message, function.name()))
             })
             .collect();
 
@@ -268,10 +280,10 @@ impl Compiler {
                     code.insert(id, text);
                     summaries.push((id, summary));
                 }
-                Err(fault) => _ = faults.insert(id, not_compiled(fault.span, &fault.message, function.name())),
+                Err(fault) => _ = faults.insert(id, fault),
             }
         }
-        let object = Object { module, processor: self.processor, version, local_memory, globals, code: &code };
+        let object = Object { module, target: self.target, version, local_memory, globals, code: &code };
         let Written { assembly, left_out } = object.write();
         for (id, Fault { span, message }) in left_out {
             faults.entry(id).or_insert_with(|| cannot_compile(span, &message, &module.global(id).symbol().name));

@@ -104,7 +104,7 @@ impl<'m> Stages<'_, 'm> {
         };
         let (mut chosen, atomics): (Vec<_>, Vec<_>) =
             function.instruction_ids().filter(is_allowed).partition(|&id| function[id].call().is_some());
-        chosen.extend(have_uniform_addresses(module, function, &self.local_memory, atomics));
+        chosen.extend(have_uniform_addresses(module, function, &self.local_memory, self.compiler.processor(), atomics));
         chosen
             .into_iter()
             .map(|id| (id, revisions.get(&function[id].span.start).copied().unwrap_or(Strategy::Combined)))
@@ -117,7 +117,7 @@ impl<'m> Stages<'_, 'm> {
         revisions: &Revisions,
         go_on: impl FnOnce(&Draft<'m>, Saturated) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        let (processor, settings) = (self.compiler.processor, self.compiler.settings());
+        let (processor, settings) = (self.compiler.processor(), self.compiler.settings());
         let mut prepared =
             prepare::prepare_with(self.module, self.function, processor, |draft| self.choose(draft, revisions))?;
         let mut liftings = 1;

@@ -8,7 +8,7 @@ use crate::codegen::Usage;
 use crate::ir::Function;
 use crate::ops::FloatMode;
 use crate::source::Fault;
-use crate::target::kernel::{Arguments, Input, Inputs, Limits};
+use crate::target::kernel::{AGPR_ALIGN, Arguments, Input, Inputs, Limits};
 use crate::target::symbol::Name;
 use crate::target::{Processor, abi};
 
@@ -47,7 +47,7 @@ impl<'a> Kernel<'a> {
         usage: &'a Usage,
         mut resources: Resources,
     ) -> Result<Self, Fault> {
-        let (module, span) = (object.module, function.symbol.span);
+        let (module, processor, span) = (object.module, object.target.processor, function.symbol.span);
         let (name, arguments) = (Name::of(module, function.symbol.id), Arguments::of(module, function));
         metadata::check(module, function)?;
         if name.0.contains(['"', '\\']) {
@@ -68,17 +68,17 @@ impl<'a> Kernel<'a> {
             // This bit is also what gives a wave scratch memory. Its register comes last, so no other moves.
             inputs.insert(Input::WaveOffset);
         }
-        resources.vgprs = resources.vgprs.max(inputs.vgprs());
-        resources.sgprs = resources.sgprs.max(inputs.sgprs());
+        resources.vgprs = resources.vgprs.max(inputs.vgprs(processor));
+        resources.sgprs = resources.sgprs.max(inputs.sgprs(processor));
         Ok(Self {
             function,
             name,
-            processor: object.processor,
+            processor,
             usage,
             resources,
             arguments,
-            limits: Limits::of(module, function, object.processor),
-            local_bytes: object.local_memory.size(function)?,
+            limits: Limits::of(module, function, processor),
+            local_bytes: object.local_memory.size(function, processor)?,
             has_dynamic_local_memory: object.local_memory.is_dynamic(function),
             inputs,
             mode: abi::float_mode(function).map_err(|fault| unsupported(fault.span, fault.message))?,
@@ -86,29 +86,40 @@ impl<'a> Kernel<'a> {
     }
 
     pub fn write_descriptor(&self, f: &mut Formatter) -> fmt::Result {
-        let Self { resources, inputs, .. } = *self;
+        let Self { resources, inputs, processor, .. } = *self;
+        let (platform, vgprs) = (processor.platform(), processor.vector_registers(resources.vgprs, resources.agprs));
         let denormals = |flush: bool| if flush { 0 } else { 3 };
         let sizes = [
             ("group_segment_fixed_size", self.local_bytes.into()),
             ("private_segment_fixed_size", resources.stack_bytes),
             ("uses_dynamic_stack", resources.dynamic_stack.into()),
             ("kernarg_size", self.arguments.size),
-            ("user_sgpr_count", inputs.user_sgprs().into()),
+            ("user_sgpr_count", inputs.user_sgprs(processor).into()),
         ];
-        let asked = DIRECTIVES.map(|(input, directive)| (directive, inputs.contains(input).into()));
+        let existing = DIRECTIVES.into_iter().filter(|(input, _)| input.exists_on(processor));
+        let asked = existing.map(|(input, directive)| (directive, inputs.contains(input).into()));
         let registers = [
-            ("system_vgpr_workitem_id", u64::from(inputs.vgprs()) - 1),
-            ("next_free_vgpr", resources.vgprs.max(self.limits.least_vgprs).into()),
+            ("system_vgpr_workitem_id", u64::from(inputs.axes()) - 1),
+            ("next_free_vgpr", vgprs.max(self.limits.least_vgprs).into()),
             ("next_free_sgpr", resources.sgprs.into()),
             ("reserve_vcc", resources.vcc.into()),
-            ("reserve_flat_scratch", resources.flat_scratch.into()),
             ("float_denorm_mode_32", denormals(self.mode.flush_f32)),
             ("float_denorm_mode_16_64", denormals(self.mode.flush_f16_f64)),
             ("dx10_clamp", 1),
             ("ieee_mode", 1),
         ];
+        let particular = [
+            (platform.flat_scratch, "reserve_flat_scratch", resources.flat_scratch.into()),
+            (platform.architected_scratch, "enable_private_segment", inputs.contains(Input::WaveOffset).into()),
+            (platform.agprs, "accum_offset", resources.vgprs.next_multiple_of(AGPR_ALIGN).into()),
+            (platform.wgp, "wavefront_size32", (processor.lanes == 32).into()),
+            (platform.wgp, "workgroup_processor_mode", 1),
+            (platform.wgp, "memory_ordered", 1),
+            (platform.wgp, "forward_progress", 1),
+        ];
+        let particular = particular.into_iter().filter_map(|(has, directive, value)| has.then_some((directive, value)));
         writeln!(f, "\t.p2align\t6\n\t.amdhsa_kernel {}", self.name)?;
-        for (directive, value) in sizes.into_iter().chain(asked).chain(registers) {
+        for (directive, value) in sizes.into_iter().chain(asked).chain(registers).chain(particular) {
             writeln!(f, "\t\t.amdhsa_{directive} {value}")?;
         }
         f.write_str("\t.end_amdhsa_kernel\n")

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::target::Processor;
+use crate::target::Target;
 
 /// Why there is no code object.
 #[derive(Debug, thiserror::Error)]
@@ -29,11 +29,12 @@ pub enum LinkError {
 }
 
 /// Assembles and links a file into the shared object that ROCm loads.
-pub fn link(assembly: &str, processor: &Processor) -> Result<Vec<u8>, LinkError> {
+pub fn link(assembly: &str, target: Target) -> Result<Vec<u8>, LinkError> {
     let directory = tempfile::tempdir()?;
-    let (path, mcpu) = (directory.path(), format!("-mcpu={}", processor.name));
+    let (path, mcpu) = (directory.path(), format!("-mcpu={}", target.processor.name));
+    let mattr = format!("-mattr={}", target.features());
     std::fs::write(path.join("code.s"), assembly)?;
-    run(path, "llvm-mc", &["-triple=amdgcn-amd-amdhsa", &mcpu, "-filetype=obj", "code.s", "-o", "code.o"])?;
+    run(path, "llvm-mc", &["-triple=amdgcn-amd-amdhsa", &mcpu, &mattr, "-filetype=obj", "code.s", "-o", "code.o"])?;
     run(path, "ld.lld", &["-shared", "code.o", "-o", "code.hsaco"])?;
     Ok(std::fs::read(path.join("code.hsaco"))?)
 }

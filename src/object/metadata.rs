@@ -17,10 +17,11 @@ enum Wanted {
     Unless(&'static str),
     WithPrintf,
     WithDynamicLocalMemory,
+    WithoutApertures,
 }
 
 /// Each hidden argument with its offset among the implicit ones, and its size.
-const HIDDEN: [(&str, u64, u64, Wanted); 21] = [
+const HIDDEN: [(&str, u64, u64, Wanted); 23] = [
     ("block_count_x", 0, 4, Wanted::Always),
     ("block_count_y", 4, 4, Wanted::Always),
     ("block_count_z", 8, 4, Wanted::Always),
@@ -41,6 +42,8 @@ const HIDDEN: [(&str, u64, u64, Wanted); 21] = [
     ("default_queue", 104, 8, Wanted::Unless("amdgpu-no-default-queue")),
     ("completion_action", 112, 8, Wanted::Unless("amdgpu-no-completion-action")),
     ("dynamic_lds_size", 120, 4, Wanted::WithDynamicLocalMemory),
+    ("private_base", kernel::APERTURE_OFFSETS[0], 4, Wanted::WithoutApertures),
+    ("shared_base", kernel::APERTURE_OFFSETS[1], 4, Wanted::WithoutApertures),
     ("queue_ptr", 200, 8, Wanted::Unless("amdgpu-no-queue-ptr")),
 ];
 
@@ -113,10 +116,13 @@ fn describe(module: &Module, kernel: &Kernel) -> Node {
         (".uses_dynamic_stack", Node::Flag(resources.dynamic_stack)),
         (".sgpr_count", number(resources.sgprs + named_sgprs)),
         (".sgpr_spill_count", number(kernel.usage.sgpr_spills)),
-        (".vgpr_count", number(resources.vgprs)),
+        (".vgpr_count", number(kernel.processor.vector_registers(resources.vgprs, resources.agprs))),
         (".vgpr_spill_count", number(kernel.usage.vgpr_spills)),
         (".wavefront_size", number(kernel.processor.lanes)),
     ]);
+    let platform = kernel.processor.platform();
+    map.extend(platform.agprs.then(|| (".agpr_count", number(resources.agprs))));
+    map.extend(platform.wgp.then(|| (".workgroup_processor_mode", number(1u8))));
     let explicit = (0..function.parameters.len()).map(|at| argument(module, function, arguments, at));
     map.insert(".args", Node::List(explicit.chain(hidden_arguments(module, kernel)).map(Node::Map).collect()));
 
@@ -193,6 +199,7 @@ fn hidden_arguments(module: &Module, kernel: &Kernel) -> impl Iterator<Item = Ma
     let is_wanted = move |wanted| match wanted {
         Wanted::Always => true,
         Wanted::Unless(attribute) => function.attributes.string(attribute).is_none(),
+        Wanted::WithoutApertures => !kernel.processor.platform().apertures,
         Wanted::WithPrintf => !module.named_metadata(PRINTF_FORMATS).is_empty(),
         Wanted::WithDynamicLocalMemory => {
             kernel.has_dynamic_local_memory || function.parameters.iter().any(|parameter| is_local(parameter.ty))

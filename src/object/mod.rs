@@ -20,7 +20,7 @@ use crate::codegen::Usage;
 use crate::ir::{Function, Global, GlobalId, Module};
 use crate::source::{Fault, Span};
 use crate::target::symbol::Name;
-use crate::target::{LocalMemory, Processor};
+use crate::target::{LocalMemory, Padding, Target};
 use descriptor::Kernel;
 use resources::Resources;
 use sections::{Section, Sections};
@@ -65,8 +65,8 @@ pub fn version(module: &Module) -> Result<u64, Fault> {
 pub struct Object<'a> {
     /// The module.
     pub module: &'a Module,
-    /// The processor.
-    pub processor: &'a Processor,
+    /// The processor and its modes.
+    pub target: Target,
     /// The module's [`version`].
     pub version: u64,
     /// The layout that the code was compiled with.
@@ -133,7 +133,7 @@ impl Object<'_> {
         definitions: &HashMap<GlobalId, Definition>,
         sections: &Sections,
     ) -> fmt::Result {
-        let (module, target) = (self.module, format!("amdgcn-amd-amdhsa--{}", self.processor.name));
+        let (module, target) = (self.module, format!("amdgcn-amd-amdhsa--{}", self.target));
         writeln!(f, "\t.amdgcn_target \"{target}\"\n\t.amdhsa_code_object_version {}\n\t.text", self.version)?;
         let (mut current, mut kernels) = (Section::text(), Vec::new());
         let mut enter = |f: &mut fmt::Formatter, section: &Section| match current == *section {
@@ -170,6 +170,9 @@ impl Object<'_> {
                 }
                 Definition::Alias(address) => symbols::alias(f, module, id, address)?,
             }
+        }
+        if let Some(Padding { align, words, word }) = self.target.processor.platform().padding {
+            writeln!(f, "\n\t.text\n\t.p2alignl\t{align}, {word:#x}\n\t.fill\t{words}, 4, {word:#x}")?;
         }
         f.write_str("\n\t.section\t\".note.GNU-stack\",\"\",@progbits\n")?;
         metadata::write(f, module, &target, &kernels)

@@ -10,6 +10,7 @@ use crate::ir::{Global, GlobalId, greatest_reached};
 #[derive(Clone, Copy, Debug)]
 pub struct Resources {
     pub vgprs: u16,
+    pub agprs: u16,
     /// Those with a number.
     pub sgprs: u16,
     pub vcc: bool,
@@ -48,12 +49,14 @@ impl Resources {
             greatest_reached(&callers, (0..unknown).map(|node| (own(node), node)).chain([(assumed, unknown)]))
         };
         let vgprs = greatest(&|node| usages[node].vgprs.into(), 0);
+        let agprs = greatest(&|node| usages[node].agprs.into(), 0);
         let sgprs = greatest(&|node| usages[node].sgprs.into(), 0);
         let vcc = greatest(&|node| usages[node].vcc.into(), 1);
         let flat_scratch = greatest(&|node| usages[node].flat_scratch.into(), 1);
         let dynamic_stack = greatest(&|node| recursive[node].into(), 1);
         let resources = |node: usize| Self {
             vgprs: vgprs[node] as u16,
+            agprs: agprs[node] as u16,
             sgprs: sgprs[node] as u16,
             vcc: vcc[node] > 0,
             flat_scratch: flat_scratch[node] > 0,

@@ -139,6 +139,9 @@ fn as_shared(editor: &mut Editor, atomic: &Instruction, processor: &Processor) -
             if cell.shift.is_none() && processor.native_atomic(editor.module, editor.function, atomic).is_some() {
                 return Value::Instruction(emit_copy(editor, atomic));
             }
+            if cell.shift.is_none() && processor.is_atomic_in_each_space(editor.module, editor.function, atomic) {
+                return by_space(editor, atomic);
+            }
             match (op, cell.shift) {
                 (RmwOp::And | RmwOp::Or | RmwOp::Xor, Some(_)) => {
                     // The other bytes of the word get the operand that changes nothing.
@@ -157,6 +160,29 @@ fn as_shared(editor: &mut Editor, atomic: &Instruction, processor: &Processor) -
         Op::CmpXchg { failure, .. } if cell.shift.is_some() => cell.exchange_part(editor, atomic, failure),
         _ => Value::Instruction(emit_copy(editor, atomic)),
     }
+}
+
+/// A flat atomic as the one of the memory that its address lies in.
+fn by_space(editor: &mut Editor, atomic: &Instruction) -> Value {
+    let within = |editor: &mut Editor, address_space| {
+        let mut narrowed = atomic.clone();
+        narrowed.operands[0] = editor.cast_to_space(atomic.operands[0], address_space);
+        match address_space {
+            space::PRIVATE => as_plain(editor, &narrowed),
+            _ => Some(Value::Instruction(emit_copy(editor, &narrowed))),
+        }
+    };
+    let is_local = editor.call("amdgcn.is.shared", TypeId::I1, &atomic.operands[..1]);
+    let result = editor.either(is_local, |editor, is_local| {
+        if is_local {
+            return within(editor, space::LOCAL);
+        }
+        let is_private = editor.call("amdgcn.is.private", TypeId::I1, &atomic.operands[..1]);
+        editor.either(is_private, |editor, is_private| {
+            within(editor, if is_private { space::PRIVATE } else { space::GLOBAL })
+        })
+    });
+    result.expect("all arms have a result")
 }
 
 pub(super) fn emit_copy(editor: &mut Editor, atomic: &Instruction) -> InstId {

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Flow, Place, Point, Routes};
 use crate::ir::GlobalId;
 use crate::target::kernel::{Input, Limits};
-use crate::target::ordering::Waits;
+use crate::target::ordering::{CacheBits, Waits};
 use crate::target::{Inline, Instruction, Register};
 
 /// A leaf's position in [`Skeleton::leaves`].
@@ -89,10 +89,8 @@ pub struct Addressing {
 pub struct Access {
     /// The instruction.
     pub instruction: &'static Instruction,
-    /// The `glc` bit.
-    pub glc: bool,
-    /// The `slc` bit.
-    pub slc: bool,
+    /// What it tells the caches.
+    pub bits: CacheBits,
     /// Whether it reads memory that nothing writes.
     pub invariant: bool,
 }
@@ -100,7 +98,7 @@ pub struct Access {
 /// What an effect does.
 #[derive(Clone, Debug)]
 pub enum Work {
-    /// The first operand is the address, with one way for each addressing.
+    /// The first operand is the address, with one way for each addressing. A cache instruction has neither.
     Memory(Access, SmallVec<[Addressing; 2]>),
     /// Waits until earlier accesses are done. With no counter it only keeps other effects in order.
     Wait(Waits),

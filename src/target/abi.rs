@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{File, Register};
+use super::{File, Processor, Register};
 use crate::ir::{Attributes, CallingConvention, Function, Instruction, Module, TypeId, Value};
 use crate::ops::{FloatMode, Type};
 use crate::source::{Fault, Span};
@@ -10,10 +10,10 @@ use crate::source::{Fault, Span};
 /// Where the caller leaves the address to return to.
 pub const RETURN_ADDRESS: Register = Register::scalar(30, 2);
 
-/// The descriptor of scratch memory, which holds the stack.
+/// The descriptor of scratch memory, which holds the stack. With architected scratch there is none.
 pub const SCRATCH_DESCRIPTOR: Register = Register::scalar(0, 4);
 
-/// The top of the stack, which grows upward. It counts the bytes of all lanes of a wave.
+/// The top of the stack, which grows upward. See [`Processor::stack_scale`] for what it counts.
 pub const STACK_POINTER: Register = Register::scalar(32, 1);
 
 /// The start of a function's frame, where it keeps one apart from the stack pointer.
@@ -22,7 +22,7 @@ pub const FRAME_POINTER: Register = Register::scalar(33, 1);
 /// What the stack pointer is a multiple of at a call, in each lane's bytes.
 pub const STACK_ALIGN: u32 = 16;
 
-/// The most scratch memory that a lane can have, in bytes.
+/// The most scratch memory that a lane can have on every processor, in bytes.
 pub const MAX_STACK_BYTES: u32 = 131_056;
 
 /// The VGPRs that `llc` keeps a plain function within, so that any kernel can call it.
@@ -34,7 +34,9 @@ pub const SGPR_COUNT: u16 = 102;
 /// v31 holds the work-item ids.
 const ARGUMENT_VGPRS: Range<u16> = 0..31;
 const RESULT_VGPRS: Range<u16> = 0..32;
-const ARGUMENT_SGPRS: Range<u16> = 4..30;
+const ARGUMENT_SGPRS: Range<u16> = 0..30;
+/// Callees keep the AGPRs from this one up.
+pub const FIRST_PRESERVED_AGPR: u16 = 32;
 
 /// What a caller passes in fixed registers, unless the callee's attributes say that it does without.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -108,7 +110,24 @@ impl Implicit {
     }
 }
 
-/// Whether a function must leave a register as it found it. s0 to s3 describe the stack.
+impl Processor {
+    /// The registers that describe the stack throughout a function, if there are any.
+    pub fn scratch_descriptor(&self) -> Option<Register> {
+        (!self.platform().architected_scratch).then_some(SCRATCH_DESCRIPTOR)
+    }
+
+    /// What the stack pointer grows by for one byte of each lane.
+    pub fn stack_scale(&self) -> u32 {
+        if self.platform().architected_scratch { 1 } else { self.lanes }
+    }
+
+    /// Whether a function must leave a register as it found it.
+    pub fn preserves(&self, file: File, number: u16) -> bool {
+        is_preserved(file, number) && (file != File::Scalar || number >= 4 || self.scratch_descriptor().is_some())
+    }
+}
+
+/// [`Processor::preserves`] where s0 to s3 describe the stack.
 pub fn is_preserved(file: File, number: u16) -> bool {
     match (file, number) {
         (File::Vector, _) => number >= 40 && number % 16 >= 8,
@@ -223,7 +242,7 @@ struct Prototype<'m> {
 
 impl Interface {
     /// The interface of a function. The fault names what is not supported.
-    pub fn of(module: &Module, function: &Function) -> Result<Self, Fault> {
+    pub fn of(module: &Module, function: &Function, processor: &Processor) -> Result<Self, Fault> {
         let own = |attributes| Stated([Some(attributes), None]);
         let prototype = Prototype {
             convention: function.convention,
@@ -233,11 +252,16 @@ impl Interface {
             result: (function.return_type, own(&function.return_attributes)),
             span: function.symbol.span,
         };
-        Self::lay_out(module, &prototype, float_mode(function)?)
+        Self::lay_out(module, &prototype, float_mode(function)?, processor)
     }
 
     /// The interface that a direct or indirect call in `caller` assumes of its callee.
-    pub fn of_call(module: &Module, caller: &Function, call: &Instruction) -> Result<Self, Fault> {
+    pub fn of_call(
+        module: &Module,
+        caller: &Function,
+        call: &Instruction,
+        processor: &Processor,
+    ) -> Result<Self, Fault> {
         let site = call.call().ok_or_else(|| call.span.fault("an instruction that is not a call"))?;
         let callee = module.callee(call).filter(|callee| callee.ty == site.ty);
         let parameter = |(at, (&argument, attributes)): (usize, (&Value, _))| {
@@ -252,10 +276,10 @@ impl Interface {
             result: (call.ty, Stated([Some(&site.return_attributes), callee.map(|it| &it.return_attributes)])),
             span: call.span,
         };
-        Self::lay_out(module, &prototype, float_mode(caller)?)
+        Self::lay_out(module, &prototype, float_mode(caller)?, processor)
     }
 
-    fn lay_out(module: &Module, prototype: &Prototype, mode: FloatMode) -> Result<Self, Fault> {
+    fn lay_out(module: &Module, prototype: &Prototype, mode: FloatMode, processor: &Processor) -> Result<Self, Fault> {
         let &Prototype { convention, span, .. } = prototype;
         if !matches!(convention, CallingConvention::C | CallingConvention::Fast | CallingConvention::Cold) {
             return Err(span.fault(format!("the `{convention}` calling convention")));
@@ -265,7 +289,8 @@ impl Interface {
         }
         let lacks = |name: &&str| prototype.attributes.find(|attributes| attributes.string(name)).is_none();
         let implicit: Vec<_> = Implicit::ALL.into_iter().filter(|it| it.absent_with().iter().any(lacks)).collect();
-        let is_free = |register: &Register| !implicit.iter().any(|it| it.register().overlaps(*register));
+        let taken = implicit.iter().map(|it| it.register()).chain(processor.scratch_descriptor());
+        let is_free = |register: &Register| !taken.clone().any(|it| it.overlaps(*register));
         let mut sgprs = ARGUMENT_SGPRS.map(|number| Register::scalar(number, 1)).filter(is_free);
         let mut vgprs = ARGUMENT_VGPRS.map(|number| Register::vector(number, 1));
 

@@ -1,5 +1,6 @@
-//! Kernels: where their arguments lie, what the hardware hands them, and how many registers they may use.
+//! Kernels: where their arguments lie, and what the hardware hands them.
 
+pub use super::limits::{AGPR_ALIGN, Limits};
 use super::{Processor, Register};
 use crate::ir::{Attributes, Function, Module, Parameter, TypeId};
 
@@ -7,19 +8,12 @@ use crate::ir::{Attributes, Function, Module, Parameter, TypeId};
 const IMPLICIT_BYTES: u64 = 256;
 const IMPLICIT_ALIGN: u64 = 8;
 
-const MAX_GROUP_SIZE: u32 = 1024;
-const SIMDS_OF_A_GROUP: u32 = 4;
-const MAX_WAVES: u32 = 10;
-const VGPRS_OF_A_SIMD: u32 = 256;
-const VGPR_GRANULE: u32 = 4;
-const SGPRS_OF_A_SIMD: u32 = 800;
-const SGPR_GRANULE: u32 = 16;
-const TRAP_HANDLER_SGPRS: u32 = 16;
-const NUMBERED_SGPRS: u32 = 102;
-/// What a wave can be given, with VCC and the other named ones.
-const ALLOCATABLE_SGPRS: u32 = 112;
-/// The most SGPRs with which a SIMD holds each number of waves from the greatest down.
-const SGPRS_BY_OCCUPANCY: [u16; 3] = [80, 88, 100];
+/// Where the runtime leaves the upper words of the private and the local aperture, among the implicit arguments, for a
+/// processor that has no registers for them.
+pub const APERTURE_OFFSETS: [u64; 2] = [192, 196];
+
+/// What some processors must be started with: see `sixteen-sgprs` in `isa/platforms.isa`.
+const LEAST_FILLED_SGPRS: u16 = 16;
 
 /// The layout of a kernel's argument segment, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -110,7 +104,16 @@ impl Input {
         Self::WorkitemId(2),
     ];
 
-    fn sgprs(self) -> u16 {
+    /// Whether a processor can hand it over. With architected scratch, nothing is needed to reach the stack.
+    pub fn exists_on(self, processor: &Processor) -> bool {
+        match self {
+            Self::ScratchDescriptor | Self::WaveOffset => !processor.platform().architected_scratch,
+            Self::FlatScratchInit => processor.platform().flat_scratch,
+            _ => true,
+        }
+    }
+
+    pub(super) fn sgprs(self) -> u16 {
         match self {
             Self::ScratchDescriptor => 4,
             Self::DispatchPtr | Self::QueuePtr | Self::KernargPtr | Self::DispatchId | Self::FlatScratchInit => 2,
@@ -144,130 +147,54 @@ impl Inputs {
         Input::ALL.into_iter().filter(move |&input| self.contains(input))
     }
 
-    /// Where the hardware puts a member of the set.
-    pub fn register(self, input: Input) -> Register {
-        debug_assert!(self.contains(input), "{input:?} was not asked for");
+    /// Those of them that a processor can hand over.
+    pub fn existing_on(self, processor: &Processor) -> Self {
+        self.iter().filter(|input| input.exists_on(processor)).collect()
+    }
+
+    /// Where the hardware puts a member of the set. A packed work-item id is the ten bits from ten times its axis.
+    pub fn register(self, input: Input, processor: &Processor) -> Register {
+        debug_assert!(self.existing_on(processor).contains(input), "{input:?} was not asked for, or does not exist");
         match input {
+            Input::WorkitemId(_) if processor.platform().packed_ids => Register::vector(0, 1),
             Input::WorkitemId(axis) => Register::vector(axis.into(), 1),
-            _ => Register::scalar(self.sgprs_before(input), input.sgprs()),
+            _ => Register::scalar(self.sgprs_before(input, processor), input.sgprs()),
         }
     }
 
     /// How many SGPRs the hardware fills.
-    pub fn sgprs(self) -> u16 {
-        self.sgprs_before(Input::WorkitemId(0))
+    pub fn sgprs(self, processor: &Processor) -> u16 {
+        self.sgprs_before(Input::WorkitemId(0), processor)
     }
 
     /// How many of them are the same for every wave of a dispatch.
-    pub fn user_sgprs(self) -> u16 {
-        self.sgprs_before(Input::WorkgroupId(0))
+    pub fn user_sgprs(self, processor: &Processor) -> u16 {
+        self.sgprs_before(Input::WorkgroupId(0), processor)
     }
 
-    /// How many VGPRs the hardware fills: every axis up to the last one asked for, and always the first.
-    pub fn vgprs(self) -> u16 {
+    /// How many work-item ids the hardware gives: every axis up to the last one asked for, and always the first.
+    pub fn axes(self) -> u16 {
         (0..3).rfind(|&axis| self.contains(Input::WorkitemId(axis))).map_or(1, |axis| u16::from(axis) + 1)
     }
 
-    fn sgprs_before(self, input: Input) -> u16 {
-        Self(self.0 & (input.bit() - 1)).iter().map(Input::sgprs).sum()
+    /// How many VGPRs they fill.
+    pub fn vgprs(self, processor: &Processor) -> u16 {
+        if processor.platform().packed_ids { 1 } else { self.axes() }
+    }
+
+    fn sgprs_before(self, input: Input, processor: &Processor) -> u16 {
+        let existing = self.existing_on(processor);
+        let sgprs = |set: u16| Self(set).iter().map(Input::sgprs).sum::<u16>();
+        let is_padded =
+            processor.platform().sixteen_sgprs && processor.lanes == 32 && input.bit() >= Input::WorkgroupId(0).bit();
+        let padding = if is_padded { LEAST_FILLED_SGPRS.saturating_sub(sgprs(existing.0)) } else { 0 };
+        sgprs(existing.0 & (input.bit() - 1)) + padding
     }
 }
 
 impl FromIterator<Input> for Inputs {
     fn from_iter<I: IntoIterator<Item = Input>>(inputs: I) -> Self {
         Self(inputs.into_iter().fold(0, |set, input| set | input.bit()))
-    }
-}
-
-/// What the attributes of a function, kernel or not, allow. As in `llc`, one that cannot be met is ignored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// The VGPRs that it may use.
-    pub vgprs: u16,
-    /// The numbered SGPRs that it may use, with room left for the named ones.
-    pub sgprs: u16,
-    /// The VGPRs that a kernel claims however few it uses, so that a SIMD holds no more waves than it asks for.
-    pub least_vgprs: u16,
-    /// The fewest waves that a SIMD must be able to hold.
-    pub min_waves: u32,
-    /// The most waves that a SIMD is meant to hold.
-    pub max_waves: u32,
-    /// The most work-items in a group.
-    pub max_group_size: u32,
-    /// The size of a group along each axis, by `!reqd_work_group_size`.
-    pub required_group_size: Option<[u32; 3]>,
-}
-
-impl Limits {
-    /// The limits of a function.
-    pub fn of(module: &Module, function: &Function, processor: &Processor) -> Self {
-        let attributes = &function.attributes;
-        let max_group_size = match numbers(attributes, "amdgpu-flat-work-group-size").as_deref() {
-            Some(&[least, most]) if 1 <= least && least <= most && most <= MAX_GROUP_SIZE => most,
-            _ => MAX_GROUP_SIZE,
-        };
-        let for_one_group = max_group_size.div_ceil(processor.lanes).div_ceil(SIMDS_OF_A_GROUP);
-        let asked = match numbers(attributes, "amdgpu-waves-per-eu").as_deref() {
-            Some(&[least]) => Some((least, MAX_WAVES)),
-            Some(&[least, most]) => Some((least, most)),
-            _ => None,
-        };
-        let possible = |&(least, most): &(u32, u32)| for_one_group <= least && least <= most && most <= MAX_WAVES;
-        let (min_waves, max_waves) = asked.filter(possible).unwrap_or((for_one_group, MAX_WAVES));
-        let most_vgprs = processor.vgprs_for(min_waves);
-        let least_vgprs =
-            if max_waves < MAX_WAVES { most_vgprs.min(processor.vgprs_for(max_waves + 1) + 1) } else { 1 };
-        let asked_vgprs = first_number(attributes, "amdgpu-num-vgpr").filter(|&asked| asked > 0);
-        Self {
-            vgprs: asked_vgprs.map_or(most_vgprs, |asked| asked.clamp(least_vgprs.into(), most_vgprs.into()) as u16),
-            least_vgprs,
-            sgprs: sgpr_limit(attributes, processor, min_waves, max_waves),
-            min_waves,
-            max_waves,
-            max_group_size,
-            required_group_size: group_size(module, function, "reqd_work_group_size"),
-        }
-    }
-
-    /// The greatest work-item id along an axis.
-    pub fn max_id(&self, axis: u8) -> u32 {
-        let size = self.required_group_size.map_or(self.max_group_size, |sizes| sizes[usize::from(axis)]);
-        size.clamp(1, MAX_GROUP_SIZE) - 1
-    }
-}
-
-fn sgpr_limit(attributes: &Attributes, processor: &Processor, min_waves: u32, max_waves: u32) -> u16 {
-    let share = |waves: u32| (SGPRS_OF_A_SIMD / waves - TRAP_HANDLER_SGPRS) / SGPR_GRANULE * SGPR_GRANULE;
-    let named = u32::from(processor.named_sgprs(true, true));
-    let most = share(min_waves).min(ALLOCATABLE_SGPRS);
-    let least = if max_waves < MAX_WAVES { NUMBERED_SGPRS.min(share(max_waves + 1) + 1) } else { 0 };
-    let preloaded = u32::from(Inputs::from_iter(Input::ALL).sgprs());
-    let asked = first_number(attributes, "amdgpu-num-sgpr").filter(|&asked| asked > named);
-    let asked = asked.map(|asked| asked.max(preloaded + named)).filter(|asked| (least..=most).contains(asked));
-    (asked.unwrap_or(most) - named).min(NUMBERED_SGPRS) as u16
-}
-
-impl Processor {
-    /// How many waves a SIMD holds when each needs these registers. `sgprs` counts the [named](Self::named_sgprs) too.
-    pub fn occupancy(&self, vgprs: u16, sgprs: u16) -> u32 {
-        let by_vgprs = VGPRS_OF_A_SIMD / u32::from(vgprs.max(1)).next_multiple_of(VGPR_GRANULE);
-        let by_sgprs = MAX_WAVES - SGPRS_BY_OCCUPANCY.iter().filter(|&&most| sgprs > most).count() as u32;
-        by_vgprs.clamp(1, by_sgprs)
-    }
-
-    /// The most VGPRs with which a SIMD holds this many waves, or as many as it can.
-    pub fn vgprs_for(&self, waves: u32) -> u16 {
-        (VGPRS_OF_A_SIMD / waves.clamp(1, MAX_WAVES) / VGPR_GRANULE * VGPR_GRANULE) as u16
-    }
-
-    /// The SGPRs that a wave needs above the numbered ones: VCC, the XNACK mask and flat scratch, in this order.
-    pub fn named_sgprs(&self, vcc: bool, flat_scratch: bool) -> u16 {
-        match (flat_scratch, self.has_feature("xnack"), vcc) {
-            (true, ..) => 6,
-            (_, true, _) => 4,
-            (.., true) => 2,
-            _ => 0,
-        }
     }
 }
 

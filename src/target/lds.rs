@@ -9,12 +9,9 @@ use std::cmp::Reverse;
 use hashbrown::HashMap;
 
 use super::kernel::first_number;
-use super::space;
+use super::{Processor, space};
 use crate::ir::{Function, Global, GlobalId, Module, Variable, greatest_reached};
 use crate::source::Fault;
-
-/// The bytes that a work-group can have.
-const CAPACITY: u64 = 1 << 16;
 
 /// Where a module's variables lie in local memory.
 #[derive(Clone, Debug, Default)]
@@ -53,13 +50,14 @@ impl LocalMemory {
     }
 
     /// The bytes that a kernel needs, without the dynamic ones. The fault says that they are too many.
-    pub fn size(&self, kernel: &Function) -> Result<u32, Fault> {
+    pub fn size(&self, kernel: &Function, processor: &Processor) -> Result<u32, Fault> {
+        let capacity = processor.platform().local_bytes;
         match self.kernels.get(&kernel.symbol.id).map_or(reserved(kernel), |frame| frame.size) {
-            size @ ..=CAPACITY => Ok(size as u32),
+            size if size <= capacity.into() => Ok(size as u32),
             size => Err(kernel
                 .symbol
                 .span
-                .fault(format!("it needs {size} bytes of local memory, and a group has {CAPACITY}"))),
+                .fault(format!("it needs {size} bytes of local memory, and a group has {capacity}"))),
         }
     }
 

@@ -1,7 +1,153 @@
-//! The memory model: the waits and cache controls that order an access, and which atomics the hardware has.
+//! The memory model: the waits and cache controls that order an access, by `isa/memory-model.isa`.
 
-use super::{Processor, space};
-use crate::ir::{AtomicOrdering, Function, Instruction, Metadata, MetadataId, Module, Op, RmwOp, Type, TypeId};
+use std::fmt;
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+
+use super::platform::read_table;
+use super::{Processor, embed, space};
+use crate::ir::{AtomicOrdering, Function, Instruction, Metadata, MetadataId, Module, Op};
+use crate::source::Fault;
+use crate::term::{Options, Sexp};
+
+pub(super) static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let [(path, text)] = embed!("isa": "memory-model.isa");
+    read_table(path, text, Table::add)
+});
+
+#[derive(Default)]
+pub(super) struct Table {
+    models: HashMap<String, MemoryModel>,
+    /// Each row after its `atomic`.
+    pub atomics: Vec<Vec<String>>,
+}
+
+impl Table {
+    fn add(&mut self, form: &Sexp) -> Result<(), Fault> {
+        match form.call() {
+            Some(("memory-model", [name, rest @ ..])) => {
+                self.models.insert(name.expect_atom("a name")?.to_owned(), MemoryModel::read(form, rest)?);
+            }
+            Some(("atomic", words @ [_, _, _, _, ..])) => {
+                self.atomics.push(words.iter().filter_map(Sexp::atom).map(str::to_owned).collect());
+            }
+            _ => return Err(form.span.fault("expected `memory-model` or `atomic`")),
+        }
+        Ok(())
+    }
+}
+
+/// What one family of processors does, with an entry of each array for each [`Scope`].
+#[derive(Debug)]
+pub(super) struct MemoryModel {
+    far: Scope,
+    store_counter: bool,
+    /// For a load, a store and an atomic.
+    bits: [[CacheBits; 4]; 3],
+    returns: CacheBits,
+    /// For a load and a store.
+    volatile: [CacheBits; 2],
+    streaming: [CacheBits; 2],
+    release: [Vec<Flush>; 4],
+    acquire: [Vec<Flush>; 4],
+    pub flushing_fadd: bool,
+    pub fine_grained_floats: bool,
+}
+
+impl MemoryModel {
+    pub fn named(name: &Sexp) -> Result<&'static Self, Fault> {
+        let (models, text) = (&TABLE.models, name.expect_atom("a memory model")?);
+        models.get(text).ok_or_else(|| name.unknown("memory model", text, models.keys().map(String::as_str)))
+    }
+
+    fn read(form: &Sexp, arguments: &[Sexp]) -> Result<Self, Fault> {
+        let keys = ":far :store-counter :load :store :atomic :returns :volatile :streaming :release :acquire \
+                    :flushing-fadd :fine-grained-floats";
+        let options = Options::new(arguments, &keys.split_whitespace().collect::<Vec<_>>())?;
+        let bits = |key| by_scope(options.values(key), CacheBits::read);
+        let flushes = |key| by_scope(options.values(key), |items| items.iter().map(Flush::read).collect());
+        let pair = |key| match options.values(key) {
+            [load, store] => Ok([CacheBits::read(load.items())?, CacheBits::read(store.items())?]),
+            _ => Err(form.span.fault(format!("`{key}` takes the bits of a load and of a store"))),
+        };
+        Ok(Self {
+            far: options.required(":far", form)?.expect_one_of("scope", &Scope::NAMES)?,
+            store_counter: options.flag(":store-counter")?,
+            bits: [bits(":load")?, bits(":store")?, bits(":atomic")?],
+            returns: CacheBits::read(options.values(":returns"))?,
+            volatile: pair(":volatile")?,
+            streaming: pair(":streaming")?,
+            release: flushes(":release")?,
+            acquire: flushes(":acquire")?,
+            flushing_fadd: options.flag(":flushing-fadd")?,
+            fine_grained_floats: options.flag(":fine-grained-floats")?,
+        })
+    }
+
+    /// The waits for vector memory instructions that give a value, and for those that give none.
+    fn vector_waits(&self, loads: bool, stores: bool) -> Waits {
+        Waits { vm: loads || stores && !self.store_counter, stores: stores && self.store_counter, lgkm: false }
+    }
+
+    fn unordered(&self, kind: Kind, address_space: u32, volatile: bool, nontemporal: bool) -> Ordering {
+        let (is_cached, is_store) = (address_space != space::LOCAL, kind == Kind::Store);
+        let is_awaited = volatile && is_cached && !matches!(address_space, space::CONSTANT | space::CONSTANT_32);
+        let bits = match (is_cached, volatile, nontemporal) {
+            (true, true, _) => self.volatile[usize::from(is_store)],
+            (true, _, true) => self.streaming[usize::from(is_store)],
+            _ => CacheBits::default(),
+        };
+        Ordering {
+            bits,
+            after: self.vector_waits(is_awaited && !is_store, is_awaited && is_store),
+            ..Ordering::default()
+        }
+    }
+}
+
+fn by_scope<T: Default>(rows: &[Sexp], read: impl Fn(&[Sexp]) -> Result<T, Fault>) -> Result<[T; 4], Fault> {
+    let mut values: [T; 4] = Default::default();
+    for row in rows {
+        let [scope, rest @ ..] = row.items() else { return Err(row.span.fault("expected `(SCOPE …)`")) };
+        values[scope.expect_one_of("scope", &Scope::NAMES)? as usize] = read(rest)?;
+    }
+    Ok(values)
+}
+
+/// The bits of an instruction that say what the caches do. It prints as the assembler spells them, each after a space.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CacheBits(u8);
+
+impl CacheBits {
+    const NAMES: [(&str, u8); 6] = [("glc", 1), ("slc", 2), ("dlc", 4), ("sc0", 8), ("nt", 16), ("sc1", 32)];
+
+    fn read(names: &[Sexp]) -> Result<Self, Fault> {
+        names.iter().try_fold(Self(0), |bits, name| Ok(Self(bits.0 | name.expect_one_of("bit", &Self::NAMES)?)))
+    }
+}
+
+impl fmt::Display for CacheBits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Self::NAMES.iter().filter(|(_, bit)| self.0 & bit != 0).try_for_each(|(name, _)| write!(f, " {name}"))
+    }
+}
+
+/// An instruction that writes back or invalidates a cache.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flush {
+    /// Its name.
+    pub instruction: String,
+    /// Its bits.
+    pub bits: CacheBits,
+}
+
+impl Flush {
+    fn read(item: &Sexp) -> Result<Self, Fault> {
+        let [name, bits @ ..] = item.items() else { return Err(item.span.fault("expected an instruction")) };
+        Ok(Self { instruction: name.expect_atom("an instruction")?.to_owned(), bits: CacheBits::read(bits)? })
+    }
+}
 
 /// What is to be ordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +167,8 @@ pub enum Kind {
 pub struct Waits {
     /// `vmcnt`
     pub vm: bool,
+    /// `vscnt`, where stores have a counter of their own.
+    pub stores: bool,
     /// `lgkmcnt`
     pub lgkm: bool,
 }
@@ -28,20 +176,28 @@ pub struct Waits {
 /// What goes with an access, in the order of the code. A fence has no instruction of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ordering {
+    /// The cache instructions that come first.
+    pub write_back: &'static [Flush],
     /// The waits before it.
     pub before: Waits,
-    /// Whether it has `glc`. An atomic also needs that bit to return a value, which is not told here.
-    pub glc: bool,
-    /// Whether it has `slc`.
-    pub slc: bool,
+    /// Its own bits.
+    pub bits: CacheBits,
     /// The waits after it.
     pub after: Waits,
-    /// Whether `buffer_wbinvl1_vol` comes last.
-    pub invalidate: bool,
+    /// The cache instructions that come last.
+    pub invalidate: &'static [Flush],
+}
+
+impl Ordering {
+    /// The same for an atomic outside LDS whose instruction gives the old value, and so counts as a load.
+    pub fn returning(self, processor: &Processor) -> Self {
+        let after = Waits { vm: self.after.vm || self.after.stores, stores: false, ..self.after };
+        Self { bits: CacheBits(self.bits.0 | processor.memory_model().returns.0), after, ..self }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Scope {
+pub(super) enum Scope {
     Wave,
     Group,
     Agent,
@@ -49,8 +205,10 @@ enum Scope {
 }
 
 impl Scope {
+    const NAMES: [(&str, Self); 3] = [("workgroup", Self::Group), ("agent", Self::Agent), ("system", Self::System)];
+
     /// The scope, and whether it orders address spaces against each other.
-    fn parse(name: &str) -> Option<(Self, bool)> {
+    pub fn parse(name: &str) -> Option<(Self, bool)> {
         let narrow = if name == "one-as" { Some("") } else { name.strip_suffix("-one-as").filter(|it| !it.is_empty()) };
         let scope = match narrow.unwrap_or(name) {
             "" => Self::System,
@@ -87,6 +245,10 @@ impl Memories {
 }
 
 impl Processor {
+    pub(super) fn memory_model(&self) -> &'static MemoryModel {
+        self.platform().memory_model.expect("every platform names its memory model")
+    }
+
     /// What a load, store, atomic operation or fence needs. The error names what is not supported.
     pub fn ordering_of(
         &self,
@@ -122,8 +284,8 @@ impl Processor {
         volatile: bool,
         nontemporal: bool,
     ) -> Result<Ordering, String> {
-        let touched = Memories::of(address_space)?;
-        let Some(ordering) = ordering else { return Ok(unordered(kind, address_space, volatile, nontemporal)) };
+        let (model, touched) = (self.memory_model(), Memories::of(address_space)?);
+        let Some(ordering) = ordering else { return Ok(model.unordered(kind, address_space, volatile, nontemporal)) };
         let (scope, crosses) = Scope::parse(scope).ok_or_else(|| format!("the synchronization scope {scope:?}"))?;
         let scope = match touched {
             _ if kind == Kind::Fence || touched.global => scope,
@@ -131,82 +293,28 @@ impl Processor {
             _ => Scope::Wave,
         };
         let ordered = if crosses && kind != Kind::Fence { Memories::ALL } else { touched };
-        // A group's waves share one cache, and LDS serves them in order: only global accesses can overtake it.
-        let is_far = scope >= Scope::Agent;
-        let waits = |memories: Memories, needed: bool| Waits {
-            vm: needed && memories.global && is_far,
-            lgkm: needed && memories.local && crosses && scope >= Scope::Group,
+        // Waves that share a cache see each other's accesses in order. So does LDS, but global accesses can overtake it.
+        let waits = |memories: Memories, loads: bool, stores: bool| {
+            let is_far = memories.global && scope >= model.far;
+            let lgkm = (loads || stores) && memories.local && crosses && scope >= Scope::Group;
+            Waits { lgkm, ..model.vector_waits(is_far && loads, is_far && stores) }
+        };
+        let flushes = |all: &'static [Vec<Flush>; 4], needed: bool| match needed && ordered.global {
+            true => &all[scope as usize][..],
+            false => &[],
         };
         let is_sequential = ordering == AtomicOrdering::SeqCst;
         let acquires = kind != Kind::Store && (is_sequential || acquires(ordering));
         let releases = is_sequential || matches!(ordering, AtomicOrdering::Release | AtomicOrdering::AcqRel);
+        let has_bits = kind != Kind::Fence && ordering != AtomicOrdering::Unordered && touched.global;
+        let drains = releases || kind == Kind::Fence;
         Ok(Ordering {
-            before: waits(ordered, releases || kind == Kind::Fence),
-            glc: kind == Kind::Load && ordering != AtomicOrdering::Unordered && touched.global && is_far,
-            slc: false,
-            after: waits(touched, acquires && kind != Kind::Fence),
-            invalidate: acquires && ordered.global && is_far,
+            write_back: flushes(&model.release, releases && kind != Kind::Load),
+            before: waits(ordered, drains, drains),
+            bits: if has_bits { model.bits[kind as usize][scope as usize] } else { CacheBits::default() },
+            after: waits(touched, acquires && kind == Kind::Load, acquires && kind == Kind::Atomic),
+            invalidate: flushes(&model.acquire, acquires),
         })
-    }
-
-    /// What follows `global_atomic_` in the instruction for an `atomicrmw`, or `None` if it takes a loop.
-    ///
-    /// LDS has the same operations under other names, and `fadd`, `fmin` and `fmax` besides.
-    pub fn native_atomic(
-        &self,
-        module: &Module,
-        function: &Function,
-        instruction: &Instruction,
-    ) -> Option<&'static str> {
-        let Op::AtomicRmw(op, _) = &instruction.op else { return None };
-        let address_space = module.types().address_space(module.type_of(function, instruction.operands[0]))?;
-        let is_local = match address_space {
-            space::LOCAL => true,
-            space::FLAT | space::GLOBAL => false,
-            _ => return None,
-        };
-        let (word, pair) = match op {
-            RmwOp::Xchg => ("swap", "swap_x2"),
-            RmwOp::Add => ("add", "add_x2"),
-            RmwOp::Sub => ("sub", "sub_x2"),
-            RmwOp::And => ("and", "and_x2"),
-            RmwOp::Or => ("or", "or_x2"),
-            RmwOp::Xor => ("xor", "xor_x2"),
-            RmwOp::Max => ("smax", "smax_x2"),
-            RmwOp::Min => ("smin", "smin_x2"),
-            RmwOp::UMax => ("umax", "umax_x2"),
-            RmwOp::UMin => ("umin", "umin_x2"),
-            RmwOp::UIncWrap => ("inc", "inc_x2"),
-            RmwOp::UDecWrap => ("dec", "dec_x2"),
-            RmwOp::FAdd => return (is_local && instruction.ty == TypeId::FLOAT).then_some("fadd"),
-            RmwOp::FMin if is_local => ("fmin", "fmin_x2"),
-            RmwOp::FMax if is_local => ("fmax", "fmax_x2"),
-            _ => return None,
-        };
-        // Only these two are atomic across PCIe, where fine-grained memory of another device may be.
-        let crosses_bus = matches!(op, RmwOp::Xchg | RmwOp::Add);
-        let promised = |kind| instruction.attachments.get(kind).is_some();
-        let stays_near = promised("amdgpu.no.fine.grained.memory") || promised("amdgpu.no.remote.memory");
-        if !(is_local || crosses_bus || stays_near) || matches!(module[instruction.ty], Type::Vector { .. }) {
-            return None;
-        }
-        match module.bit_width(instruction.ty)? {
-            32 => Some(word),
-            64 => Some(pair),
-            _ => None,
-        }
-    }
-}
-
-fn unordered(kind: Kind, address_space: u32, volatile: bool, nontemporal: bool) -> Ordering {
-    let is_cached = address_space != space::LOCAL;
-    let can_change = is_cached && !matches!(address_space, space::CONSTANT | space::CONSTANT_32);
-    let streams = is_cached && nontemporal && !volatile;
-    Ordering {
-        glc: streams || is_cached && volatile && kind == Kind::Load,
-        slc: streams,
-        after: Waits { vm: volatile && can_change, lgkm: false },
-        ..Ordering::default()
     }
 }
 

@@ -52,7 +52,7 @@ impl<'a> Subject<'a> {
         let unsupported = |what| format!("{what} is not supported");
         let shape = |ty| Shape::of(module, ty).map_err(unsupported);
         let is_kernel = function.convention == CallingConvention::AmdgpuKernel;
-        let interface = (!is_kernel).then(|| Interface::of(module, function)).transpose();
+        let interface = (!is_kernel).then(|| Interface::of(module, function, processor)).transpose();
         let interface = interface.map_err(|fault| unsupported(fault.message))?;
         if function.parameters.iter().any(|it| by_reference(module, it).is_some_and(|size| size > MAX_BY_REFERENCE)) {
             return Err(unsupported(format!("a `byref` argument of more than {MAX_BY_REFERENCE} bytes")));

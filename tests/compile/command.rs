@@ -64,7 +64,7 @@ fn each_outcome_has_its_status_and_its_words() {
         ("compile broken.ll", 1, "broken.ll:2:22"),
         ("compile mixed.ll", 1, "cannot compile `@shader`"),
         ("compile sum.ll -o absent/sum.s", 1, "cannot write absent/sum.s"),
-        ("compile sum.ll -mcpu=gfx1", 1, "unknown processor `gfx1`; there are: gfx900"),
+        ("compile sum.ll -mcpu=gfx1", 1, "unknown processor `gfx1`; there are: gfx"),
         ("verify sum.ll", 0, "1 agree, 0 differ, 0 could not be judged (emulated"),
         ("verify sum.ll --asm right.s --waves 2 --seed 7", 0, "@sum: agree"),
         ("verify sum.ll --asm wrong.s --asm right.s", 0, "1 agree"),

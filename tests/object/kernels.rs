@@ -31,7 +31,7 @@ fn usage_in(assembly: &str, kernel: &Function) -> Option<Usage> {
         "workgroup_id_z ",
         "wavefront_offset ",
     ];
-    let asked = Input::ALL.into_iter().zip(directives).filter(|(_, directive)| number_after(text, directive) == 1);
+    let asked = Input::ALL.into_iter().zip(directives).filter(|(_, directive)| text.contains(&format!("{directive}1")));
     let axis = Input::WorkitemId(number_after(text, "vgpr_workitem_id ") as u8);
     Some(Usage {
         vgprs: number_after(text, "; NumVgprs: "),
@@ -44,30 +44,43 @@ fn usage_in(assembly: &str, kernel: &Function) -> Option<Usage> {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn descriptors_and_notes_are_those_of_llc() {
-    for version in [500, 600] {
+    let all = families().chain(Target::names().into_iter().map(|name| Target::named(name).unwrap()));
+    for (target, version) in all.zip([500, 600].into_iter().cycle()) {
         let text = format!(
             "{KERNELS}!llvm.module.flags = !{{!9}}\n!9 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}"
         );
-        let (tools, module) = (Tools::new(), module(&text));
+        let (tools, module) = (Tools::on(target), module(&text));
         let theirs = tools.llc(&text, "-o -");
         tools.llc(&text, "-filetype=obj -o theirs.o");
-        let written = write(&module, |kernel| usage_in(&theirs, kernel));
+        let padding = |text: &str| text.split_once(".fill").map(|(_, rest)| rest.split(',').next().unwrap().trim().to_owned());
+        let written = write_for(target, &module, |kernel| usage_in(&theirs, kernel));
         assert!(written.left_out.is_empty(), "{:?}", written.left_out);
         tools.assemble(&written.assembly);
+        assert_eq!(padding(&written.assembly), padding(&theirs), "{target}");
 
         // We count the registers that the hardware fills, and `llc` only those that its code names.
-        let is_count =
-            |line: &str| ["gpr_count", "next_free_", "file format", "_SGPR_COUNT"].iter().any(|it| line.contains(it));
+        let is_count = |line: &str| {
+            ["gpr_count", "next_free_", "file format", "_SGPR_COUNT", "inst_pref_size"]
+                .iter()
+                .any(|it| line.contains(it))
+        };
         let [ours, theirs] = ["ours.o", "theirs.o"].map(|file| {
             let notes = tools.run(&format!("llvm-readelf-22 --notes {file}"));
-            let descriptors = tools.run(&format!("llvm-objdump-22 -D -j .rodata --no-leading-addr {file}"));
+            // LLVM has no disassembler for the oldest processors, whose descriptors are laid out as later ones.
+            let mcpu = if target.processor.platform().flat_scratch || target.processor.platform().architected_scratch {
+                &target.processor.name
+            } else {
+                "gfx803"
+            };
+            let descriptors =
+                tools.run(&format!("llvm-objdump-22 -D -j .rodata --mcpu={mcpu} --no-leading-addr {file}"));
             let header = tools.run(&format!("llvm-readelf-22 --file-header {file}"));
             let header = header.lines().filter(|line| line.contains("ABI") || line.contains("Flags"));
             let notes = notes.lines().skip_while(|line| !line.contains("amdhsa.kernels"));
             header.chain(notes).chain(descriptors.lines()).filter(|line| !is_count(line)).collect::<Vec<_>>().join("\n")
         });
         assert!(ours.contains("hidden_dynamic_lds_size") && ours.contains(".amdhsa_kernarg_size 4"), "{ours}");
-        ours.lines().zip(theirs.lines()).for_each(|(one, other)| assert_eq!(one, other, "in\n{ours}"));
+        ours.lines().zip(theirs.lines()).for_each(|(one, other)| assert_eq!(one, other, "{target}"));
         assert_eq!(ours.len(), theirs.len());
     }
 }
@@ -89,6 +102,9 @@ fn register_limits_and_occupancy_are_those_of_llc() {
         "waves-per-eu=9,10",
         "waves-per-eu=10",
         "flat-work-group-size=64,64 waves-per-eu=3,3",
+        "agpr-alloc=0",
+        "agpr-alloc=10,20",
+        "agpr-alloc=0 flat-work-group-size=1,256",
         "num-vgpr=40",
         "num-vgpr=100",
         "num-vgpr=30 waves-per-eu=4,4",
@@ -110,23 +126,39 @@ fn register_limits_and_occupancy_are_those_of_llc() {
         format!("define amdgpu_kernel void @k{at}() {attributes} {{\n{}ret void\n}}\n", body.concat())
     };
     let text: String = settings.iter().enumerate().map(kernel).collect();
-    let (module, assembly) = (module(&text), Tools::new().llc(&text, "-o -"));
-    for (kernel, setting) in module.definitions().zip(settings) {
-        let (limits, text) = (Limits::of(&module, kernel, processor()), part(&assembly, kernel.name()));
-        let (vgprs, sgprs) = (number_after(text, "; NumVgprs: "), number_after(text, ".numbered_sgpr, "));
-        // The descriptor of scratch memory takes the last four SGPRs that are aligned.
-        assert_eq!((limits.vgprs, limits.sgprs / 4 * 4), (vgprs, sgprs), "{setting}");
-        let waves = processor().occupancy(vgprs, number_after(text, "; TotalNumSgprs: "));
-        assert_eq!(waves, u32::from(number_after(text, "; Occupancy: ")), "{setting}");
+    let module = module(&text);
+    for target in families() {
+        let (processor, assembly) = (target.processor, Tools::on(target).llc(&text, "-O1 -o -"));
+        for (kernel, setting) in module.definitions().zip(settings) {
+            let (limits, text) = (Limits::of(&module, kernel, processor), part(&assembly, kernel.name()));
+            let [vgprs, agprs, sgprs] =
+                [".num_vgpr, ", ".num_agpr, ", ".numbered_sgpr, "].map(|key| number_after(text, key));
+            // The descriptor of scratch memory takes the last four SGPRs that are aligned.
+            let aligned = if processor.scratch_descriptor().is_some() { limits.sgprs / 4 * 4 } else { limits.sgprs };
+            assert_eq!((limits.vgprs, aligned), (vgprs, sgprs.min(aligned)), "{target} {setting}");
+            assert!(
+                sgprs <= limits.sgprs && (agprs == limits.agprs || vgprs == 256 && agprs < limits.agprs),
+                "{target} {setting}"
+            );
+            let claimed = processor.vector_registers(vgprs, agprs).max(limits.least_vgprs);
+            let waves = processor.occupancy(claimed, number_after(text, "; TotalNumSgprs: "));
+            assert_eq!(
+                waves.min(limits.max_waves),
+                u32::from(number_after(text, "; Occupancy: ")),
+                "{target} {setting}"
+            );
+        }
     }
 }
 
 #[test]
 fn occupancy_and_its_inverse_agree() {
-    for waves in 1..=10 {
-        let vgprs = processor().vgprs_for(waves);
-        assert_eq!(processor().occupancy(vgprs, 0), waves);
-        assert!(waves == 1 || processor().occupancy(vgprs + 1, 0) < waves);
+    for processor in Processor::all() {
+        for waves in 1..=processor.platform().waves {
+            let vgprs = processor.vgprs_for(waves);
+            assert!(processor.occupancy(vgprs, 0) >= waves);
+            assert!(vgprs == processor.vgprs_for(1) || processor.occupancy(vgprs + 1, 0) < waves);
+        }
     }
     assert_eq!([80, 81, 89, 101].map(|sgprs| processor().occupancy(1, sgprs)), [10, 9, 8, 7]);
 }
@@ -137,9 +169,15 @@ fn inputs_lie_in_the_order_of_the_hardware() {
         [Input::WorkitemId(1), Input::WaveOffset, Input::WorkgroupId(2), Input::KernargPtr, Input::ScratchDescriptor];
     let inputs = Inputs::from_iter(wanted);
     let expected = [(7, 1), (6, 1), (4, 2), (0, 4)].map(|(first, count)| Register::scalar(first, count));
-    assert_eq!(wanted.map(|input| inputs.register(input))[1..], expected);
-    assert_eq!(inputs.register(wanted[0]), Register::vector(1, 1));
-    assert_eq!((inputs.user_sgprs(), inputs.sgprs(), inputs.vgprs()), (6, 8, 2));
+    assert_eq!(wanted.map(|input| inputs.register(input, processor()))[1..], expected);
+    for (name, ids, group, counts) in
+        [("gfx900", 1, 6, [6, 8, 2]), ("gfx942", 0, 2, [2, 3, 1]), ("gfx1100", 0, 15, [15, 16, 1])]
+    {
+        let processor = Processor::named(name).unwrap();
+        let registers = [wanted[0], wanted[2]].map(|input| inputs.register(input, processor));
+        assert_eq!(registers, [Register::vector(ids, 1), Register::scalar(group, 1)]);
+        assert_eq!([inputs.user_sgprs(processor), inputs.sgprs(processor), inputs.vgprs(processor)], counts);
+    }
 }
 
 #[test]

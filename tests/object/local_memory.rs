@@ -79,7 +79,7 @@ fn what_a_kernel_reaches_has_one_place_of_its_own() {
                 (&module.functions()[kernel], places.iter().map(|it| it.1).collect::<BTreeSet<_>>());
             assert_eq!(places.len(), variables.len(), "two addresses in\n{text}");
             assert_eq!(memory.is_dynamic(kernel), variables.iter().any(|&it| it < DYNAMIC), "{text}");
-            let (total, mut end) = (memory.size(kernel).unwrap(), 0);
+            let (total, mut end) = (memory.size(kernel, processor()).unwrap(), 0);
             for (address, variable) in places {
                 let (size, align) = program.sizes[variable];
                 assert!(
@@ -104,7 +104,9 @@ fn kernels_that_share_nothing_each_have_all_of_it() {
     };
     let module = module(&((0..3).map(pair).collect::<String>() + "define void @common() { ret void }"));
     let memory = LocalMemory::of(&module);
-    assert!(module.definitions().filter(|it| it.is_kernel()).all(|kernel| memory.size(kernel) == Ok(65536)));
+    assert!(
+        module.definitions().filter(|it| it.is_kernel()).all(|kernel| memory.size(kernel, processor()) == Ok(65536))
+    );
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Tests of what surrounds the instructions: layouts, limits, the memory model, and the file itself.
 
 mod calls;
+mod choice;
 mod data;
 mod kernels;
 mod local_memory;
@@ -13,10 +14,17 @@ use wavesat::codegen::Usage;
 use wavesat::ir::{Function, GlobalId};
 use wavesat::object::{self, Code, Object, Written};
 use wavesat::target::LocalMemory;
-use wavesat::{Module, Processor, Source};
+use wavesat::{Module, Processor, Source, Target};
 
 fn processor() -> &'static Processor {
     Processor::named("gfx900").unwrap()
+}
+
+/// One for each kind of processor, and each width of its waves.
+fn families() -> impl Iterator<Item = Target> {
+    let ids = "gfx600 gfx803 gfx900 gfx906:xnack- gfx90a:sramecc+:xnack+ gfx942 gfx1030 gfx1030:wavefrontsize64+ gfx1100 \
+               gfx1100:wavefrontsize64+";
+    ids.split_whitespace().map(|id| Target::named(id).unwrap())
 }
 
 #[track_caller]
@@ -30,12 +38,16 @@ fn id(module: &Module, name: &str) -> GlobalId {
 
 /// The file of a module in which each function is one instruction, with this usage. `None` is a failure to compile.
 fn write(module: &Module, usage: impl Fn(&Function) -> Option<Usage>) -> Written {
+    write_for(processor().into(), module, usage)
+}
+
+fn write_for(target: Target, module: &Module, usage: impl Fn(&Function) -> Option<Usage>) -> Written {
     let code = |function: &Function| {
         Some((function.symbol.id, Code { text: "\ts_endpgm\n".to_owned(), usage: usage(function)? }))
     };
     let object = Object {
         module,
-        processor: processor(),
+        target,
         version: object::version(module).unwrap(),
         local_memory: &LocalMemory::of(module),
         globals: &object::everything(module),
@@ -45,11 +57,19 @@ fn write(module: &Module, usage: impl Fn(&Function) -> Option<Usage>) -> Written
 }
 
 /// A directory to run LLVM's tools in.
-struct Tools(TempDir);
+struct Tools(TempDir, Target);
 
 impl Tools {
     fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self::on(processor().into())
+    }
+
+    fn on(target: Target) -> Self {
+        Self(TempDir::new().unwrap(), target)
+    }
+
+    fn target(&self) -> String {
+        format!("-mcpu={} -mattr={}", self.1.processor.name, self.1.features())
     }
 
     /// What a tool prints. It must not even warn.
@@ -63,13 +83,13 @@ impl Tools {
 
     fn llc(&self, text: &str, options: &str) -> String {
         std::fs::write(self.0.path().join("in.ll"), text).unwrap();
-        self.run(&format!("llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu=gfx900 in.ll {options}"))
+        self.run(&format!("llc-22 -mtriple=amdgcn-amd-amdhsa {} in.ll {options}", self.target()))
     }
 
     /// Makes `ours.o`, and links it.
     fn assemble(&self, assembly: &str) {
         std::fs::write(self.0.path().join("ours.s"), assembly).unwrap();
-        self.run("llvm-mc-22 -triple=amdgcn-amd-amdhsa -mcpu=gfx900 -filetype=obj ours.s -o ours.o");
+        self.run(&format!("llvm-mc-22 -triple=amdgcn-amd-amdhsa {} -filetype=obj ours.s -o ours.o", self.target()));
         self.run("ld.lld-22 -shared ours.o -o ours.so");
     }
 }

@@ -1,6 +1,6 @@
 //! Orderings and native atomics, held against `llc`. No emulator could see a mistake in them.
 
-use wavesat::target::ordering::{Ordering, Waits};
+use wavesat::target::ordering::{Flush, Ordering, Waits};
 
 use super::*;
 
@@ -32,6 +32,7 @@ fn accesses() -> Vec<(u32, String)> {
                 }
                 for ordering in ["monotonic", "acquire", "release", "acq_rel", "seq_cst"] {
                     add(format!("atomicrmw {volatile} xchg {pointer}, i32 %v {scope} {ordering}{hint}"));
+                    add(format!("%r = atomicrmw {volatile} xchg {pointer}, i32 %v {scope} {ordering}{hint}"));
                     for failure in ["monotonic", "acquire", "seq_cst"] {
                         add(format!("cmpxchg {volatile} {pointer}, i32 %v, i32 1 {scope} {ordering} {failure}{hint}"));
                     }
@@ -50,46 +51,91 @@ fn accesses() -> Vec<(u32, String)> {
     all
 }
 
+/// The kinds of processor that differ in their memory model.
+fn models() -> impl Iterator<Item = Target> {
+    ["gfx803", "gfx900", "gfx90a", "gfx942", "gfx1030", "gfx1100"].into_iter().map(|name| Target::named(name).unwrap())
+}
+
+/// An [`Ordering`] with its bits as LLVM numbers them.
+#[derive(Debug, Default, PartialEq)]
+struct Sequence {
+    flushes: [Vec<(String, u32)>; 2],
+    waits: [Waits; 2],
+    bits: u32,
+}
+
+fn numbered(bits: impl ToString) -> u32 {
+    let bits = bits.to_string();
+    let all = [("glc", 1), ("sc0", 1), ("slc", 2), ("nt", 2), ("dlc", 4), ("sc1", 16)];
+    all.into_iter().filter(|(name, _)| bits.contains(name)).map(|(_, bit)| bit).sum()
+}
+
+impl From<Ordering> for Sequence {
+    fn from(ordering: Ordering) -> Self {
+        let flushes = |all: &[Flush]| all.iter().map(|it| (it.instruction.to_uppercase(), numbered(it.bits))).collect();
+        let flushes = [ordering.write_back, ordering.invalidate].map(flushes);
+        Self { flushes, waits: [ordering.before, ordering.after], bits: numbered(ordering.bits) }
+    }
+}
+
 /// What `llc` put in a function, before it drops the waits that it finds needless there.
-fn observed(machine_code: &str) -> Ordering {
-    let (mut found, mut is_after) = (Ordering::default(), false);
+fn observed(machine_code: &str, target: Target) -> Sequence {
+    let [vm, lgkm] = if target.processor.name.starts_with("gfx11") { [0xfc00, 0x3f0] } else { [0xc00f, 0xf00] };
+    let (mut found, mut is_after, mut has_waited) = (Sequence::default(), false, false);
     for line in machine_code.lines() {
-        if let Some((_, counts)) = line.split_once("S_WAITCNT_soft ") {
-            let counts: u32 = counts.split([',', ' ']).next().unwrap().parse().unwrap();
-            let waits = if is_after { &mut found.after } else { &mut found.before };
-            *waits = Waits { vm: waits.vm || counts & 0xc00f == 0, lgkm: waits.lgkm || counts & 0xf00 == 0 };
-        } else if line.contains("BUFFER_WBINVL1_VOL") {
-            found.invalidate = true;
+        let (mut words, waits) =
+            (line.split([',', ' ']).filter(|it| !it.is_empty()), &mut found.waits[usize::from(is_after)]);
+        let (name, number) = (words.next().unwrap_or_default(), words.next().and_then(|it| it.parse::<u32>().ok()));
+        if let ("S_WAITCNT_soft", Some(counts)) = (name, number) {
+            (waits.vm, waits.lgkm, has_waited) = (waits.vm || counts & vm == 0, waits.lgkm || counts & lgkm == 0, true);
+        } else if name == "S_WAITCNT_VSCNT_soft" {
+            waits.stores = true;
         } else if let Some((instruction, _)) = line.split_once(" :: (").filter(|_| line.contains("%ir.p")) {
             is_after = true;
             let mut numbers = instruction.split(',').filter_map(|operand| operand.trim().parse::<u32>().ok());
-            let policy = match instruction {
+            found.bits = match instruction {
                 _ if instruction.contains("DS_") => 0,
                 _ if instruction.contains("BUFFER_") => numbers.nth_back(1).unwrap(),
                 _ => numbers.next_back().unwrap(),
             };
-            (found.glc, found.slc) = (policy & 1 != 0, policy & 2 != 0);
+        } else if name.starts_with("BUFFER_") {
+            // On gfx90a `llc` gives the write-back bits that the instruction does not have.
+            let bits = number.filter(|_| target.processor.name != "gfx90a").unwrap_or(0);
+            found.flushes[usize::from(is_after || has_waited)].push((name.to_owned(), bits));
         }
     }
     found
 }
 
+/// All of them for the first processor, and for speed another part for each of the others.
+fn sample<T>(all: &[T], model: usize) -> Vec<&T> {
+    all.iter().skip(model).step_by(if model == 0 { 1 } else { STEP }).collect()
+}
+
+const STEP: usize = 1;
+
 #[test]
 #[ignore = "needs LLVM 22"]
 fn every_ordering_is_that_of_llc() {
-    let accesses = accesses();
-    let function = |(at, (space, access)): (usize, &(u32, String))| {
-        let result = if access.starts_with("%r") { "%r" } else { "0" };
-        format!("define i32 @f{at}(ptr addrspace({space}) %p, i32 %v) {{\n{access}\nret i32 {result}\n}}\n")
-    };
-    let text: String = accesses.iter().enumerate().map(function).collect();
-    let output = Tools::new().llc(&text, "-O1 -stop-after=si-memory-legalizer -o -");
-    let (module, bodies) = (module(&text), output.split("\nbody:").skip(1).collect::<Vec<_>>());
-    assert_eq!(bodies.len(), accesses.len());
-    for ((function, body), (_, access)) in module.definitions().zip(bodies).zip(&accesses) {
-        let body = body.split("\n...").next().unwrap();
-        let ours = processor().ordering_of(&module, function, &function.instructions[0]);
-        assert_eq!(ours, Ok(observed(body)), "{access}{body}");
+    let all = accesses();
+    for (model, target) in models().enumerate() {
+        let function = |(at, (space, access)): (usize, &&(u32, String))| {
+            let result = if access.starts_with("%r") { "%r" } else { "0" };
+            format!("define i32 @f{at}(ptr addrspace({space}) %p, i32 %v) {{\n{access}\nret i32 {result}\n}}\n")
+        };
+        let accesses = sample(&all, model);
+        let text: String = accesses.iter().enumerate().map(function).collect();
+        let output = Tools::on(target).llc(&text, "-O1 -stop-after=si-memory-legalizer -o -");
+        let (module, bodies) = (module(&text), output.split("\nbody:").skip(1).collect::<Vec<_>>());
+        assert_eq!(bodies.len(), accesses.len());
+        for ((function, body), (space, access)) in module.definitions().zip(bodies).zip(accesses) {
+            let body = body.split("\n...").next().unwrap();
+            let mut ours = target.processor.ordering_of(&module, function, &function.instructions[0]).unwrap();
+            if access.starts_with("%r = atomicrmw") && *space != 3 {
+                ours = ours.returning(target.processor);
+            }
+            assert_eq!(Sequence::from(ours), observed(body, target), "{target}: {access}{body}");
+        }
     }
 }
 
@@ -99,17 +145,23 @@ fn atomics_are_native_where_they_are_in_llc() {
     let (fine, remote) = (", !amdgpu.no.fine.grained.memory !{}", ", !amdgpu.no.remote.memory !{}");
     let all = format!("{fine}{remote}, !amdgpu.ignore.denormal.mode !{{}}, !noalias.addrspace !{{i32 5, i32 6}}");
     let mut functions = Vec::new();
-    for op in wavesat::ir::RmwOp::ALL {
+    // Those that subtract on a condition always take a loop here.
+    for op in wavesat::ir::RmwOp::ALL.into_iter().filter(|op| !op.name().starts_with("usub")) {
         let types: &[&str] = match op.name() {
             "xchg" => &["i32", "i64", "float", "double", "ptr", "ptr addrspace(3)"],
-            _ if op.is_float() => &["float", "double", "<2 x half>", "<2 x float>"],
+            _ if op.is_float() => &["float", "double", "<2 x half>", "<2 x bfloat>", "<2 x float>"],
             _ => &["i32", "i64"],
         };
         for (ty, space) in types.iter().flat_map(|ty| [0, 1, 3].map(|space| (ty, space))) {
-            for scope in ["", "one-as", "agent", "workgroup", "singlethread"] {
-                for (promise, mode) in
-                    [("", "ieee"), ("", "preserve-sign"), (fine, "ieee"), (remote, "ieee"), (&all, "ieee")]
-                {
+            for scope in ["", "one-as", "agent", "singlethread"] {
+                for (promise, mode) in [
+                    ("", "ieee"),
+                    ("", "preserve-sign"),
+                    (fine, "ieee"),
+                    (fine, "preserve-sign"),
+                    (remote, "ieee"),
+                    (&all, "ieee"),
+                ] {
                     let (at, pointer, op) = (functions.len(), format!("ptr addrspace({space}) %p"), op.name());
                     functions.push(format!(
                         "define {ty} @f{at}({pointer}, {ty} %v) \"denormal-fp-math\"=\"{mode}\" {{
@@ -121,30 +173,41 @@ fn atomics_are_native_where_they_are_in_llc() {
             }
         }
     }
-    let (module, output) = (module(&functions.concat()), Tools::new().llc(&functions.concat(), "-O1 -o -"));
-    let bodies: Vec<&str> = output.split("-- Begin function").skip(1).collect();
-    assert_eq!(bodies.len(), functions.len());
-    for ((function, body), text) in module.definitions().zip(bodies).zip(&functions) {
-        let theirs = body.split_whitespace().find_map(native_name);
-        let ours = processor().native_atomic(&module, function, &function.instructions[0]);
-        assert_eq!(ours, theirs.as_deref(), "{text}");
+    for (model, target) in models().enumerate() {
+        let (processor, functions) = (target.processor, sample(&functions, model));
+        let text: String = functions.iter().copied().map(String::as_str).collect();
+        let (module, output) = (module(&text), Tools::on(target).llc(&text, "-O1 -stop-after=finalize-isel -o -"));
+        let bodies: Vec<&str> = output.split("\nbody:").skip(1).collect();
+        assert_eq!(bodies.len(), functions.len());
+        for ((function, body), text) in module.definitions().zip(bodies).zip(functions) {
+            let atomic = &function.instructions[0];
+            let theirs: Vec<_> = body.split_whitespace().filter_map(native_name).collect();
+            match processor.native_atomic(&module, function, atomic) {
+                Some(ours) => assert_eq!(theirs, [canonical(&ours.name)], "{target}: {text}"),
+                None if processor.is_atomic_in_each_space(&module, function, atomic) => assert_eq!(theirs.len(), 2),
+                None => assert_eq!(theirs, [""; 0], "{target}: {text}"),
+            }
+        }
     }
 }
 
-/// Our name for an atomic instruction other than a compare-and-swap.
-fn native_name(mnemonic: &str) -> Option<String> {
-    if let Some((_, name)) = mnemonic.split_once("_atomic_") {
-        return (!name.starts_with("cmpswap")).then(|| name.to_owned());
-    }
-    let (operation, ty) = mnemonic.strip_prefix("ds_")?.split_once("_rtn_")?;
-    let operation = match (operation, &ty[..1]) {
-        ("cmpst", _) => return None,
-        ("wrxchg", _) => "swap".to_owned(),
-        ("min" | "max", "i") => format!("s{operation}"),
-        ("min" | "max", kind) | (_, kind @ "f") => format!("{kind}{operation}"),
-        _ => operation.to_owned(),
-    };
-    Some(operation + if ty.ends_with("64") { "_x2" } else { "" })
+/// The name of one of LLVM's atomic instructions other than a compare-and-swap.
+fn native_name(opcode: &str) -> Option<String> {
+    let is_atomic = opcode.contains("_ATOMIC_") || opcode.starts_with("DS_") && opcode.contains("_RTN_");
+    (is_atomic && !opcode.contains("CMP")).then(|| canonical(&opcode.to_lowercase()))
+}
+
+/// Generations spell the minimum and maximum of floats differently.
+fn canonical(name: &str) -> String {
+    let spellings = [
+        ("_rtn", ""),
+        ("_gfx9", ""),
+        ("_fmin_x2", "_min_f64"),
+        ("_fmax_x2", "_max_f64"),
+        ("_fmin", "_min_f32"),
+        ("_fmax", "_max_f32"),
+    ];
+    spellings.iter().fold(name.to_owned(), |name, (from, to)| name.replace(from, to))
 }
 
 #[test]

@@ -27,7 +27,8 @@ impl Lifted<'_> {
         if !is_real_call(self.module, call) {
             return self.hardware(id)?.map_or_else(|| self.compute(id, call), Ok);
         }
-        let interface = Interface::of_call(self.module, self.function, call).map_err(|fault| fault.message)?;
+        let interface = Interface::of_call(self.module, self.function, call, self.graph.settings.processor)
+            .map_err(|fault| fault.message)?;
         let target = self.single(call.operands[0])?;
         if !self.is_uniform(target) || self.width_of(call.operands[0])? != 64 {
             return Err(self.describe(id));

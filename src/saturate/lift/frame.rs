@@ -5,6 +5,7 @@ use crate::saturate::divergence::Spread;
 use crate::saturate::pointers::{Base, Pointer};
 use crate::source::Fault;
 use crate::target::LocalMemory;
+use crate::target::Processor;
 use crate::target::abi::{self, Interface, Piece};
 use crate::target::kernel::Arguments;
 use crate::target::{File, Register, space};
@@ -19,10 +20,10 @@ pub enum Entry {
 }
 
 impl Entry {
-    pub fn of(module: &Module, function: &Function) -> Result<Self, Fault> {
+    pub fn of(module: &Module, function: &Function, processor: &Processor) -> Result<Self, Fault> {
         match function.convention {
             CallingConvention::AmdgpuKernel => Ok(Self::Kernel(Arguments::of(module, function))),
-            _ => Interface::of(module, function).map(Self::Callee),
+            _ => Interface::of(module, function, processor).map(Self::Callee),
         }
     }
 

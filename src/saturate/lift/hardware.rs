@@ -67,7 +67,7 @@ const PREDICATES: [(Op, bool); 10] = [
     (Op::Sle, false),
 ];
 
-const ALL_COUNTERS: Waits = Waits { vm: true, lgkm: true };
+const ALL_COUNTERS: Waits = Waits { vm: true, stores: true, lgkm: true };
 
 fn is_hint(name: &str) -> bool {
     HINTS.contains(&name) || name.starts_with("dbg.")
@@ -139,9 +139,13 @@ impl Lifted<'_> {
         }
         Ok(Some(match (name, arguments) {
             ("amdgcn.wavefrontsize", _) => self.number(32, self.graph.settings.processor.lanes.into()),
-            ("amdgcn.groupstaticsize", _) if self.skeleton.is_kernel => {
-                self.number(32, self.local_memory.size(self.function).map_err(|fault| fault.message)?.into())
-            }
+            ("amdgcn.groupstaticsize", _) if self.skeleton.is_kernel => self.number(
+                32,
+                self.local_memory
+                    .size(self.function, self.graph.settings.processor)
+                    .map_err(|fault| fault.message)?
+                    .into(),
+            ),
             ("returnaddress", _) if number(0) == Some(0) && !self.skeleton.is_kernel => {
                 self.given(Origin::Argument(abi::RETURN_ADDRESS), Place::Sgpr, 64)
             }

@@ -19,7 +19,7 @@ use crate::saturate::pointers::{Base, Footprint};
 use crate::saturate::transfers::{Run, Runs, Transfer, overlap};
 use crate::saturate::{Access, Given, Place, Work};
 use crate::source::Fault;
-use crate::target::ordering::Ordering;
+use crate::target::ordering::{Flush, Ordering};
 use crate::target::{Family, Isa, Space};
 use crate::term::Builder;
 
@@ -182,6 +182,7 @@ impl Lifted<'_> {
 
     /// Puts the waits of the memory model around an access.
     pub(super) fn in_order<T>(&mut self, ordering: Ordering, access: impl FnOnce(&mut Self) -> T) -> T {
+        ordering.write_back.iter().for_each(|flush| self.add_flush(flush));
         if ordering.before != Default::default() {
             self.add_wait(ordering.before);
         }
@@ -189,10 +190,14 @@ impl Lifted<'_> {
         if ordering.after != Default::default() {
             self.add_wait(ordering.after);
         }
-        if ordering.invalidate {
-            self.add_single("buffer_wbinvl1_vol", Role::Ordered, &[], None);
-        }
+        ordering.invalidate.iter().for_each(|flush| self.add_flush(flush));
         result
+    }
+
+    fn add_flush(&mut self, flush: &Flush) {
+        let access =
+            Access { instruction: Isa::get().required(&flush.instruction), bits: flush.bits, invariant: false };
+        self.add_effect(Work::Memory(access, SmallVec::new()), Role::Ordered, &[], &[]);
     }
 
     /// The transfers that hold some of a member's bytes.
@@ -287,9 +292,7 @@ impl Lifted<'_> {
             Family::Load => Role::Reads(footprint),
             _ => Role::Writes(footprint),
         };
-        let (instruction, is_cached) = (transfer.instruction, run.space != Space::Local);
-        let glc = is_cached && if run.family == Family::Atomic { instruction.returns } else { ordering.glc };
-        let access = Access { instruction, glc, slc: is_cached && ordering.slc, invariant: run.invariant };
+        let access = Access { instruction: transfer.instruction, bits: ordering.bits, invariant: run.invariant };
         Ok(self.add_effect(Work::Memory(access, modes), role, &operands, result.as_slice()).pop())
     }
 }

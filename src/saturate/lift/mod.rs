@@ -28,9 +28,9 @@ use super::{
 use crate::ir::{Function, InstId, Module, Op, Site, Value};
 use crate::ops::Operation;
 use crate::source::Fault;
-use crate::target::LocalMemory;
 use crate::target::abi::float_mode;
 use crate::target::kernel::Limits;
+use crate::target::{LocalMemory, Processor};
 use frame::{Entry, Frame};
 pub(super) use lanes::WaveSite;
 
@@ -80,7 +80,7 @@ impl<'a> Lifted<'a> {
         local_memory: Arc<LocalMemory>,
         settings: Settings<'a>,
     ) -> Result<Self, Fault> {
-        let (entry, flow) = (Entry::of(module, function)?, Flow::new(module, function));
+        let (entry, flow) = (Entry::of(module, function, settings.processor)?, Flow::new(module, function));
         let Frame { placed, bytes: frame_bytes, base: frame_base } =
             Frame::of(module, function, &entry, &local_memory)?;
         let is_kernel = matches!(entry, Entry::Kernel(_));
@@ -205,9 +205,10 @@ pub fn have_uniform_addresses(
     module: &Module,
     function: &Function,
     local_memory: &LocalMemory,
+    processor: &Processor,
     mut atomics: Vec<InstId>,
 ) -> Vec<InstId> {
-    let entry = Entry::of(module, function).ok().filter(|_| !atomics.is_empty());
+    let entry = Entry::of(module, function, processor).ok().filter(|_| !atomics.is_empty());
     let Some((frame, entry)) =
         entry.and_then(|entry| Some((Frame::of(module, function, &entry, local_memory).ok()?, entry)))
     else {
