@@ -77,8 +77,8 @@ impl Origin {
     pub fn literal(bits: &Bits, port: Port) -> Option<u32> {
         let value = bits.low_u64();
         match port.ty.bits() {
-            _ if port.ty.lanes() > 1 => None,
             ..=32 => Some(value as u32),
+            _ if port.ty.lanes() > 1 => None,
             // The assembler would take a small upper word for an inline integer.
             64 if port.float => {
                 Some((value >> 32) as u32).filter(|&upper| value as u32 == 0 && !(-16..=64).contains(&(upper as i32)))
@@ -148,6 +148,48 @@ impl Instruction {
 }
 
 impl Processor {
+    /// The inline constant that gives one lane of a port these low bits here.
+    pub fn inline(&self, lane: &Bits, port: Port) -> Option<Inline> {
+        Inline::find(lane, port).filter(|inline| match *inline {
+            _ if port.ty.width() == 16 && !self.traits.narrow => false,
+            Inline::Float(at) => self.traits.inverse_two_pi || usize::from(at) + 1 < INLINE_FLOATS.len(),
+            Inline::Integer(_) => true,
+        })
+    }
+
+    /// Whether this encoding puts the instruction's lane masks, operands and results, in VCC.
+    pub fn needs_vcc(&self, instruction: &Instruction, encoding: Encoding) -> bool {
+        match encoding {
+            Encoding::Sdwa if !self.traits.sdwa_scalars => instruction.needs_vcc(Encoding::Short),
+            Encoding::Dpp(_) if self.is_long_only(instruction) => instruction.needs_vcc(Encoding::Long),
+            _ => instruction.needs_vcc(encoding),
+        }
+    }
+
+    /// Whether an instruction's first result must share no register with its operands.
+    pub fn needs_distinct_result(&self, instruction: &Instruction) -> bool {
+        instruction.name.starts_with("v_mad_")
+            && instruction.results[0].registers() == 2
+            && self.has_feature("faulty-mad-overlap")
+    }
+
+    /// The encodings that an instruction has, but for DPP, the smallest first.
+    pub fn encodings(&self, instruction: &Instruction) -> &'static [Encoding] {
+        match self.family(instruction) {
+            Family::Vop3 => &[Encoding::Long],
+            Family::Vop3p => &[Encoding::Packed],
+            family if !family.has_short_encoding() => &[Encoding::Plain],
+            _ if instruction.literal.is_some() => &[Encoding::Short],
+            _ if self.names_halves(instruction) => &[Encoding::Long],
+            _ if instruction.is_dot_product() => &[Encoding::Short],
+            // An instruction that is short on some processors only has no SDWA there.
+            family if !self.traits.sdwa || instruction.tied || family != instruction.family => {
+                &[Encoding::Short, Encoding::Long]
+            }
+            _ => &[Encoding::Short, Encoding::Long, Encoding::Sdwa],
+        }
+    }
+
     /// The smallest encoding that takes these operands and writes `destination`, keeping the rest of the register.
     /// Unless `may_need_vcc`, only encodings that leave the choice of lane masks free are tried.
     pub fn encode(
@@ -157,15 +199,12 @@ impl Processor {
         destination: Part,
         may_need_vcc: bool,
     ) -> Option<Encoded> {
-        let encodings: &[Encoding] = match instruction.family {
-            Family::Vop3 => &[Encoding::Long],
-            Family::Vop3p => &[Encoding::Packed],
-            family if family.has_short_encoding() => &[Encoding::Short, Encoding::Long, Encoding::Sdwa],
-            _ => &[Encoding::Plain],
-        };
+        if instruction.tied || instruction.literal.is_some() {
+            return None;
+        }
         let literal = 4 * u32::from(sources.iter().any(|source| matches!(source.origin, Origin::Literal(_))));
-        let allowed = |encoding: &&Encoding| may_need_vcc || !instruction.needs_vcc(**encoding);
-        encodings.iter().filter(allowed).find_map(|&encoding| {
+        let allowed = |encoding: &&Encoding| may_need_vcc || !self.needs_vcc(instruction, **encoding);
+        self.encodings(instruction).iter().filter(allowed).find_map(|&encoding| {
             let bytes = literal + if matches!(encoding, Encoding::Plain | Encoding::Short) { 4 } else { 8 };
             if self.accepts(instruction, encoding, sources, destination) {
                 return Some(Encoded { instruction: instruction.id, encoding, swapped: false, bytes });
@@ -179,7 +218,7 @@ impl Processor {
         })
     }
 
-    /// Whether an encoding of the instruction's family takes these operands and this destination.
+    /// Whether the instruction has this encoding, and that takes these operands and this destination.
     pub fn accepts(
         &self,
         instruction: &Instruction,
@@ -196,38 +235,51 @@ impl Processor {
             sources.iter().zip(&instruction.operands).all(|(source, &port)| test(source, port))
         };
         let unmodified = || every(&|source, _| source.modifiers == Modifiers::default());
-        if instruction.tied || instruction.literal.is_some() || destination != Part::Whole && encoding != Encoding::Sdwa
+        if !self.encodings(instruction).contains(&encoding)
+            || destination != Part::Whole && encoding != Encoding::Sdwa
+            || distinct(is_literal) > 1
+            || instruction.literal.is_some_and(|at| !is_literal(&sources[at]))
         {
             return false;
         }
         if encoding == Encoding::Plain {
-            return unmodified() && every(&|source, _| source.origin != Origin::Vgpr) && distinct(is_literal) <= 1;
+            return unmodified() && every(&|source, _| source.origin != Origin::Vgpr);
         }
-        if distinct(|source| matches!(source.origin, Origin::Sgpr(_) | Origin::Literal(_))) > self.constant_bus {
+        let bus = if instruction.one_scalar { 1 } else { self.constant_bus };
+        if distinct(|source| matches!(source.origin, Origin::Sgpr(_) | Origin::Literal(_))) > bus
+            || instruction.tied
+                && sources
+                    .last()
+                    .is_some_and(|last| *last != Source { origin: Origin::Vgpr, modifiers: Modifiers::default() })
+        {
             return false;
         }
         match encoding {
             Encoding::Short if instruction.clamp => false,
-            Encoding::Short => unmodified() && sources.get(1).is_none_or(|second| second.origin == Origin::Vgpr),
-            _ if sources.iter().any(is_literal) => false,
+            Encoding::Short => {
+                let second = if instruction.literal == Some(1) { 2 } else { 1 };
+                unmodified() && sources.get(second).is_none_or(|second| second.origin == Origin::Vgpr)
+            }
+            _ if sources.iter().any(is_literal) && (encoding == Encoding::Sdwa || !self.traits.long_literals) => false,
             Encoding::Long => every(&|&Source { modifiers, .. }, port| {
                 // The field for `abs` holds the second destination where there is one.
                 (!modifiers.changes_sign() || instruction.takes_sign_modifiers(port))
                     && (!modifiers.abs || instruction.results.len() == 1)
                     && !modifiers.sext
                     && (modifiers.part == Part::Whole
-                        || instruction.op_sel && modifiers.part == Part::Half(1) && port.ty.bits() == 16)
+                        || modifiers.part == Part::Half(1) && port.ty.bits() == 16 && self.has_op_sel(instruction))
             }),
             Encoding::Sdwa => {
-                self.has_sdwa
-                    && instruction.results[0].ty.bits() <= 32
+                instruction.results[0].ty.bits() <= 32
                     && (destination == Part::Whole || instruction.family != Family::Vopc)
-                    && every(&|&Source { modifiers, .. }, port| {
+                    && every(&|&Source { modifiers, origin }, port| {
                         port.ty.bits() <= 32
+                            && (self.traits.sdwa_scalars || origin == Origin::Vgpr || port.is_bit())
                             && !(modifiers.sext && instruction.takes_sign_modifiers(port))
                             && (port.float || !modifiers.changes_sign())
                     })
             }
+            _ if instruction.is_dot_product() => unmodified(),
             _ => every(&|&Source { modifiers, .. }, port| {
                 matches!(modifiers.part, Part::Whole | Part::Half(1))
                     && !modifiers.abs

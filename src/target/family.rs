@@ -43,15 +43,19 @@ pub enum Family {
     Cache,
     /// Moves a VGPR between lanes through the LDS unit, which stores nothing.
     Permute,
+    /// Moves a VGPR between the lanes of a row or between rows, in the vector ALU.
+    PermuteRows,
+    /// Moves a VGPR to or from an AGPR.
+    AccumulatorMove,
     /// Computes on each active lane, with the lane's own number as its last operand.
     CountLanes,
     /// Vector, on floats of which `op_sel_hi` says whether each has 16 bits or 32.
     Mixed,
     /// Makes VGPR operands of the instructions that follow relative to its operand, or without one, ends that.
     SetIndex,
-    /// Copies SGPRs, with M0 added to the number of its source.
+    /// Copies registers, with M0 added to the number of its source.
     RelativeSource,
-    /// Copies SGPRs, with M0 added to the number of its destination.
+    /// Copies registers, with M0 added to the number of its destination.
     RelativeDestination,
     /// Reads bits of a hardware register.
     GetMode,
@@ -69,12 +73,14 @@ pub enum Family {
     Signal,
     /// Waits for memory instructions.
     Wait,
+    /// Bears on when instructions issue, and on nothing that they compute.
+    Hint,
     /// Passes wait states.
     Nop,
 }
 
 impl Family {
-    pub(super) const NAMED: [(&str, Self); 33] = [
+    pub(super) const NAMED: [(&str, Self); 36] = [
         ("vop1", Self::Vop1),
         ("vop2", Self::Vop2),
         ("vopc", Self::Vopc),
@@ -94,6 +100,9 @@ impl Family {
         ("atomic", Self::Atomic),
         ("cache", Self::Cache),
         ("permute", Self::Permute),
+        ("permute-rows", Self::PermuteRows),
+        ("accumulator-move", Self::AccumulatorMove),
+        ("hint", Self::Hint),
         ("count-lanes", Self::CountLanes),
         ("mixed", Self::Mixed),
         ("set-index", Self::SetIndex),
@@ -120,7 +129,14 @@ impl Family {
         self.is_vector_alu()
             || matches!(
                 self,
-                Self::FirstLane | Self::ReadLane | Self::WriteLane | Self::Swap | Self::CountLanes | Self::Mixed
+                Self::FirstLane
+                    | Self::ReadLane
+                    | Self::WriteLane
+                    | Self::Swap
+                    | Self::CountLanes
+                    | Self::Mixed
+                    | Self::PermuteRows
+                    | Self::AccumulatorMove
             )
     }
 
@@ -151,23 +167,26 @@ pub enum Space {
     Local,
     /// Each lane's own scratch memory, through its buffer descriptor.
     Stack,
+    /// The same memory, at an offset for each lane with no descriptor.
+    Scratch,
     /// Global memory, at one address for the wave, to SGPRs.
     Scalar,
 }
 
 impl Space {
-    pub(super) const NAMED: [(&str, Self); 5] = [
+    pub(super) const NAMED: [(&str, Self); 6] = [
         ("global", Self::Global),
         ("flat", Self::Flat),
         ("local", Self::Local),
         ("stack", Self::Stack),
+        ("scratch", Self::Scratch),
         ("scalar", Self::Scalar),
     ];
 
     /// The constant offsets that an address may have, in bytes.
     pub fn offsets(self) -> std::ops::Range<i64> {
         match self {
-            Self::Global => -4096..4096,
+            Self::Global | Self::Scratch => -4096..4096,
             Self::Flat | Self::Stack => 0..4096,
             Self::Local => 0..1 << 16,
             Self::Scalar => -(1 << 20)..1 << 20,
@@ -180,6 +199,8 @@ impl Space {
 pub struct Counters {
     /// Whether it raises `vmcnt`.
     pub vm: bool,
+    /// Whether it raises `vscnt`, which `s_waitcnt_vscnt` waits for.
+    pub vs: bool,
     /// Whether it raises `lgkmcnt`.
     pub lgkm: bool,
     /// Whether it ends after all earlier instructions of its counter that are in order too. If not, only a wait for

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::processor::{COST_CLASSES, position};
-use super::{Counters, Family, Features, Part, Register, Space};
+use super::features::position;
+use super::processor::COST_CLASSES;
+use super::spelling::Spelling;
+use super::{Counters, DualPlaces, Family, Features, Part, Register, Space};
 use crate::ops::{Op, Type};
 use crate::source::{Fault, Source, Span};
 use crate::term::{Bindings, Checker, Helpers, InstId, NoInstructions, Options, Program, Sexp, Step, TermId, Terms};
@@ -39,7 +41,7 @@ pub struct Instruction {
     /// The name in rules.
     pub name: String,
     /// The name in assembly, without an encoding's suffix. It differs from `name` for [`Family::MaskLogic`], `clamp`
-    /// and the atomics that return by `glc`.
+    /// and the atomics that return by `glc`. A processor may spell it otherwise: see [`super::Processor::mnemonic`].
     pub mnemonic: String,
     /// Its encodings and effects.
     pub family: Family,
@@ -82,6 +84,8 @@ pub struct Instruction {
     pub pair_stride: Option<u32>,
     /// Whether an atomic has a destination, which gets the old value. Outside LDS it is then written with `glc`.
     pub returns: bool,
+    /// The places that it can take in a pair that is issued as one.
+    pub dual: Option<DualPlaces>,
     /// The LLVM intrinsic that is exactly this instruction.
     pub intrinsic: Option<String>,
     /// The features that a processor must have.
@@ -91,24 +95,42 @@ pub struct Instruction {
     /// Its entry there.
     pub span: Span,
     pub(super) cost_class: usize,
+    /// Whether it reads at most one SGPR or literal, however wide the constant bus is.
+    pub(super) one_scalar: bool,
+    /// Whether it lacks DPP where other long instructions have it.
+    pub(super) lacks_dpp: bool,
+    pub(super) spellings: Vec<Spelling>,
 }
 
 impl Instruction {
-    /// The counters that it raises until it is done.
+    /// Whether the unit for reciprocals, roots and other transcendental functions runs it.
+    pub fn is_transcendental(&self) -> bool {
+        COST_CLASSES[self.cost_class].ends_with("transcendental")
+    }
+
+    /// Whether it is a dot product.
+    pub fn is_dot_product(&self) -> bool {
+        self.name.starts_with("v_dot")
+    }
+
+    /// The counters that it raises until it is done, where stores have none of their own.
     pub fn counters(&self) -> Counters {
         let (vm, lgkm, in_order) = match self.space {
-            Some(Space::Global | Space::Stack) => (true, false, true),
+            Some(Space::Global | Space::Stack | Space::Scratch) => (true, false, true),
             Some(Space::Flat) => (true, true, false),
             Some(Space::Local) => (false, true, true),
             Some(Space::Scalar) => (false, true, false),
             None if self.family == Family::Permute => (false, true, true),
             None => (false, self.family == Family::Signal && self.implicit == Some(Register::M0), false),
         };
-        Counters { vm, lgkm, in_order }
+        Counters { vm, vs: false, lgkm, in_order }
     }
 }
 
-const OPTIONS: [&str; 20] = [
+const OPTIONS: [&str; 23] = [
+    ":no-dpp",
+    ":dual",
+    ":one-scalar",
     ":second",
     ":flag",
     ":manual",
@@ -231,9 +253,17 @@ impl<'s> Entry<'s> {
 
         let mnemonic = mnemonic.expect_atom("a name")?;
         let cost_class = options.value(":cost")?.map(|class| position(class, "cost class", COST_CLASSES.into_iter()));
-        let special = [("vcc", Register::VCC), ("exec", Register::EXEC), ("m0", Register::M0)];
+        let special = [
+            ("vcc", Register::VCC),
+            ("exec", Register::EXEC),
+            ("exec_lo", Register { count: 1, ..Register::EXEC }),
+            ("m0", Register::M0),
+        ];
         let space = options.value(":space")?.map(|name| name.expect_one_of("space", &Space::NAMED)).transpose()?;
         let number = |option| options.value(option)?.map(Sexp::expect_u32).transpose();
+        let places = [("either", Some(DualPlaces::Either)), ("second", Some(DualPlaces::Second)), ("never", None)];
+        let dual = options.value(":dual")?.map(|name| name.expect_one_of("place in a pair", &places)).transpose()?;
+        let needs = Features::read(options.values(":needs"), features)?;
         Ok(Instruction {
             id,
             name: match variant {
@@ -247,7 +277,7 @@ impl<'s> Entry<'s> {
             },
             family: if on_masks { Family::MaskLogic } else { family.expect_one_of("family", &Family::NAMED)? },
             operands,
-            usable_results: usize::from(result.is_some()) + usize::from(second.is_some()),
+            usable_results: usize::from(result.is_some()) + usize::from(second.is_some() && !clamp),
             results,
             meaning,
             terms,
@@ -266,7 +296,11 @@ impl<'s> Entry<'s> {
             pair_stride: number(":pair-stride")?,
             returns: options.flag(":returns")? || matches!(variant, Variant::Returning(_)),
             intrinsic: options.value(":intrinsic")?.and_then(Sexp::atom).map(str::to_owned),
-            needs: Features::read(options.values(":needs"), features)?,
+            needs: if clamp { needs.union(Features::named("gfx8", true, features)) } else { needs },
+            dual: dual.flatten().filter(|_| !clamp),
+            one_scalar: options.flag(":one-scalar")?,
+            lacks_dpp: options.flag(":no-dpp")?,
+            spellings: Vec::new(),
             source: self.source.clone(),
             span,
             cost_class: cost_class.transpose()?.unwrap_or(0),

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use hashbrown::HashMap;
 
 use super::instruction::Entry;
+use super::spelling::Spelling;
 use super::{Family, Features, Hazard, Instruction, Processor, Space};
 use crate::source::{Fault, Source};
 use crate::term::{Helpers, InstId, Instructions, Sexp, Signature};
@@ -20,7 +21,8 @@ pub(crate) use embed;
 
 static ISA: LazyLock<Isa> = LazyLock::new(|| {
     let mut isa = Isa::default();
-    for (path, text) in embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "media.isa" "scalar.isa" "effects.isa" "memory.isa")
+    for (path, text) in embed!("isa": "processors.isa" "hazards.isa" "integer.isa" "float.isa" "media.isa" "dot.isa"
+        "scalar.isa" "effects.isa" "memory.isa" "spellings.isa")
     {
         let source = Arc::new(Source::new(path, text));
         if let Err(fault) = isa.read(&source) {
@@ -38,6 +40,8 @@ pub struct Isa {
     pub(super) features: Vec<String>,
     pub(super) hazards: Vec<Hazard>,
     pub(super) processors: Vec<Processor>,
+    /// Each processor with each choice of its optional features.
+    pub(super) configurations: Vec<Processor>,
 }
 
 impl Isa {
@@ -101,9 +105,23 @@ impl Isa {
         for form in &forms {
             match form.call() {
                 Some(("features", names)) => {
-                    self.features.extend(names.iter().filter_map(Sexp::atom).map(str::to_owned))
+                    self.features.extend(names.iter().filter_map(Sexp::atom).map(str::to_owned));
+                    if self.features.len() > Features::MOST {
+                        return Err(form.span.fault(format!("there is room for {} features", Features::MOST)));
+                    }
                 }
-                Some(("processor", rest)) => self.processors.push(Processor::read(form, rest, &self.features)?),
+                Some(("processor", rest)) => {
+                    let processor = Processor::read(form, rest, &self.features, &self.processors)?;
+                    self.configurations.extend(processor.configurations(&self.features));
+                    self.processors.push(processor);
+                }
+                Some(("spell", rest)) => {
+                    let (name, spelling) = Spelling::read(form, rest, &self.features)?;
+                    let first = usize::from(self.id_of(name)?.0);
+                    let mnemonic = self.instructions[first].mnemonic.clone();
+                    let twins = self.instructions[first..].iter_mut().take_while(|twin| twin.mnemonic == mnemonic);
+                    twins.for_each(|twin| twin.spellings.push(spelling.clone()));
+                }
                 Some(("hazard", rest)) => self.hazards.push(Hazard::read(form, rest, &self.features)?),
                 Some(("inst", rest)) => {
                     let entry = Entry::new(source, form, rest)?;
@@ -117,15 +135,22 @@ impl Isa {
                         self.instructions.push(instruction);
                     }
                 }
-                _ => return Err(form.span.fault("expected `inst`, `hazard`, `processor`, `features` or `define`")),
+                _ => {
+                    return Err(form
+                        .span
+                        .fault("expected `inst`, `spell`, `hazard`, `processor`, `features` or `define`"));
+                }
             }
         }
         for (at, other) in swaps {
-            let name = other.expect_atom("an instruction")?;
-            let id = self.by_name.get(name).ok_or_else(|| other.unknown("instruction", name, self.names()))?;
-            self.instructions[at].swapped = Some(*id);
+            self.instructions[at].swapped = Some(self.id_of(other)?);
         }
         Ok(())
+    }
+
+    fn id_of(&self, name: &Sexp) -> Result<InstId, Fault> {
+        let text = name.expect_atom("an instruction")?;
+        self.by_name.get(text).copied().ok_or_else(|| name.unknown("instruction", text, self.names()))
     }
 }
 

@@ -37,6 +37,10 @@ pub enum DppControl {
     RowBroadcast15,
     /// From lane 31, in the rows after it.
     RowBroadcast31,
+    /// From one lane of the row.
+    RowShare(u8),
+    /// From the lane of the row whose number differs in these bits.
+    RowXmask(u8),
 }
 
 impl DppControl {
@@ -60,6 +64,8 @@ impl DppControl {
             0x101..=0x10f => Some(Self::RowShiftLeft(amount)),
             0x111..=0x11f => Some(Self::RowShiftRight(amount)),
             0x121..=0x12f => Some(Self::RowRotateRight(amount)),
+            0x150..=0x15f => Some(Self::RowShare(amount)),
+            0x160..=0x16f => Some(Self::RowXmask(amount)),
             _ => Self::FIXED.iter().find(|(_, known, _)| *known == code).map(|&(control, ..)| control),
         }
     }
@@ -85,6 +91,8 @@ impl DppControl {
             Self::RowHalfMirror => Some(lane ^ 7),
             Self::RowBroadcast15 => row.checked_sub(1),
             Self::RowBroadcast31 => (lane > 31).then_some(31),
+            Self::RowShare(from) => Some(row + u32::from(from)),
+            Self::RowXmask(bits) => Some(lane ^ u32::from(bits)),
         }
     }
 }
@@ -96,6 +104,8 @@ impl fmt::Display for DppControl {
             Self::RowShiftLeft(by) => write!(f, "row_shl:{by}"),
             Self::RowShiftRight(by) => write!(f, "row_shr:{by}"),
             Self::RowRotateRight(by) => write!(f, "row_ror:{by}"),
+            Self::RowShare(from) => write!(f, "row_share:{from}"),
+            Self::RowXmask(bits) => write!(f, "row_xmask:{bits}"),
             _ => {
                 Self::FIXED.iter().filter(|(control, ..)| control == self).try_for_each(|(.., text)| f.write_str(text))
             }
@@ -160,25 +170,41 @@ impl fmt::Display for Dpp {
 
 impl Processor {
     /// Whether it has a control of DPP.
-    pub fn has_dpp(&self, _: DppControl) -> bool {
-        self.has_dpp
+    pub fn has_dpp(&self, control: DppControl) -> bool {
+        use DppControl::*;
+        match control {
+            WaveShiftLeft | WaveRotateLeft | WaveShiftRight | WaveRotateRight | RowBroadcast15 | RowBroadcast31 => {
+                self.traits.row_broadcast
+            }
+            RowShare(_) | RowXmask(_) => self.traits.row_xmask,
+            _ => self.traits.dpp,
+        }
     }
 
-    /// Whether an instruction has a DPP form with these operands. Its lane masks are then in VCC.
+    /// Whether an instruction has a DPP form with these operands. [`Processor::needs_vcc`] says where its lane
+    /// masks are then.
     pub fn accepts_dpp(&self, instruction: &Instruction, sources: &[Source]) -> bool {
         let is_narrow = instruction.operands.iter().chain(&instruction.results).all(|port| port.registers() == 1);
-        let takes = |(source, &port): (&Source, &Port)| {
+        let takes = |(at, (source, &port)): (usize, (&Source, &Port))| {
             let Modifiers { neg, abs, .. } = source.modifiers;
             source.modifiers == Modifiers { neg, abs, ..Modifiers::default() }
                 && (!source.modifiers.changes_sign() || instruction.takes_sign_modifiers(port))
-                && (source.origin == Origin::Vgpr || port.is_bit())
+                && match source.origin {
+                    Origin::Vgpr => true,
+                    Origin::Sgpr(_) | Origin::Inline => at == 2 && !instruction.tied,
+                    Origin::Literal(_) | Origin::Scc => false,
+                }
         };
-        self.has_dpp
-            && matches!(instruction.family, Family::Vop1 | Family::Vop2)
+        let has_form = match self.family(instruction) {
+            Family::Vop1 | Family::Vop2 => self.traits.dpp,
+            Family::Vop3 => self.traits.long_dpp && !instruction.lacks_dpp,
+            _ => false,
+        };
+        has_form
             && !instruction.clamp
             && instruction.literal.is_none()
             && is_narrow
-            && sources.iter().zip(&instruction.operands).all(takes)
+            && sources.iter().zip(&instruction.operands).enumerate().all(takes)
     }
 }
 
@@ -219,4 +245,10 @@ impl fmt::Display for Swizzle {
 /// The lane that a byte address names in `ds_permute_b32` and `ds_bpermute_b32`.
 pub fn addressed_lane(address: u32) -> u32 {
     address / 4 % WAVE
+}
+
+/// The lane that `lane` reads in `v_permlane16_b32`, or if `crosses` in `v_permlanex16_b32`.
+pub fn row_permutation(selectors: u64, crosses: bool, lane: u32) -> u32 {
+    let row = (lane - lane % ROW) ^ if crosses { ROW } else { 0 };
+    row + (selectors >> (4 * (lane % ROW))) as u32 % ROW
 }

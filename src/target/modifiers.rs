@@ -39,7 +39,7 @@ impl Part {
 /// The modifiers of one operand, in the order that they apply. The default changes nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Modifiers {
-    /// The part that is read, zero-extended. For a packed operand: the half that the lower lane reads.
+    /// The part that is read, zero-extended. For a packed operand, of 32 or 64 bits: the half that the lower lane reads.
     pub part: Part,
     /// The part is sign-extended instead.
     pub sext: bool,
@@ -65,7 +65,11 @@ impl Modifiers {
         let on_sign =
             |op, wanted, lane| if wanted { Operation::new(op, ty).eval(&[lane], &Env::default()) } else { lane };
         let lane = |part: Part, neg| {
-            let (at, width) = if part == Part::Whole { (0, raw.width()) } else { part.bits() };
+            let (at, width) = match part {
+                Part::Whole => (0, raw.width()),
+                Part::Half(half) if port.ty.lanes() > 1 => (u32::from(half) * ty.width(), ty.width()),
+                _ => part.bits(),
+            };
             let read = raw.slice(at, width);
             let read = if self.sext { read.sext(ty.width()) } else { read.zext(ty.width()) };
             on_sign(Op::Fneg, neg, on_sign(Op::Fabs, self.abs, read))

@@ -6,7 +6,7 @@ use std::ops::Range;
 /// A register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum File {
-    /// VGPRs: 32 bits for each lane.
+    /// VGPRs: 32 bits for each lane. AGPRs have the numbers from [`Register::FIRST_AGPR`] on.
     Vector,
     /// SGPRs: 32 bits for the wave. VCC and EXEC have numbers here, as in the encodings.
     Scalar,
@@ -37,11 +37,17 @@ impl Register {
     /// The flat address at which a lane's scratch memory starts. It can only be read, and only as a whole.
     pub const PRIVATE_BASE: Self = Self::scalar(237, 2);
 
+    /// It reads as zero, and what is written to it is lost.
+    pub const NULL: Self = Self::scalar(125, 1);
+    /// The number that `a0` has among the VGPRs.
+    pub const FIRST_AGPR: u16 = 256;
+
     /// The registers that have a name in place of a number. `_lo` and `_hi` name the halves of a pair.
-    pub const NAMED: [(&str, Self); 6] = [
+    pub const NAMED: [(&str, Self); 7] = [
         ("vcc", Self::VCC),
         ("exec", Self::EXEC),
         ("m0", Self::M0),
+        ("null", Self::NULL),
         ("flat_scratch", Self::FLAT_SCRATCH),
         ("src_shared_base", Self::SHARED_BASE),
         ("src_private_base", Self::PRIVATE_BASE),
@@ -50,6 +56,16 @@ impl Register {
     /// VGPRs.
     pub const fn vector(first: u16, count: u16) -> Self {
         Self { file: File::Vector, first, count }
+    }
+
+    /// AGPRs.
+    pub const fn accumulator(first: u16, count: u16) -> Self {
+        Self::vector(Self::FIRST_AGPR + first, count)
+    }
+
+    /// Whether these are AGPRs.
+    pub fn is_accumulator(self) -> bool {
+        self.file == File::Vector && self.first >= Self::FIRST_AGPR
     }
 
     /// SGPRs.
@@ -85,10 +101,14 @@ impl fmt::Display for Register {
                 return write!(f, "{name}{}", if self.count < special.count { half } else { "" });
             }
         }
-        let letter = if self.file == File::Vector { 'v' } else { 's' };
+        let (letter, first) = match self.file {
+            File::Vector if self.is_accumulator() => ('a', self.first - Self::FIRST_AGPR),
+            File::Vector => ('v', self.first),
+            File::Scalar => ('s', self.first),
+        };
         match self.count {
-            1 => write!(f, "{letter}{}", self.first),
-            count => write!(f, "{letter}[{}:{}]", self.first, self.first + count - 1),
+            1 => write!(f, "{letter}{first}"),
+            count => write!(f, "{letter}[{first}:{}]", first + count - 1),
         }
     }
 }

@@ -88,14 +88,16 @@ fn reductions_agree() {
 #[ignore = "needs LLVM 22"]
 fn the_assembler_takes_every_dpp_control_as_it_is_displayed() {
     let with = |control| Dpp { control, row_mask: 5, bank_mask: 15, bound_ctrl: true };
-    let lines: Vec<String> =
-        DppControl::all().map(|control| format!("v_mov_b32_dpp v0, v1 {}", with(control))).collect();
+    let lines: Vec<String> = DppControl::all()
+        .filter(|&control| Processor::named("gfx900").unwrap().has_dpp(control))
+        .map(|control| format!("v_mov_b32_dpp v0, v1 {}", with(control)))
+        .collect();
     let listing = output_of("llvm-mc-22", &["-triple", TRIPLE, "-show-encoding"], &lines.join("\n"));
     let codes = listing.lines().filter_map(|line| line.split_once("encoding: [")).map(|(_, bytes)| {
         let byte = |at| u32::from_str_radix(&bytes.split(',').nth(at).unwrap()[2..4], 16).unwrap();
         DppControl::from_code(byte(5) | (byte(6) & 1) << 8).unwrap()
     });
-    assert!(codes.eq(DppControl::all()));
+    assert!(codes.eq(DppControl::all().filter(|&control| Processor::named("gfx900").unwrap().has_dpp(control))));
 }
 
 /// The fixture with only the chosen functions defined.

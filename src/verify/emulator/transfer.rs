@@ -141,7 +141,7 @@ impl Wave<'_> {
                     _ => Ok(address),
                 }
             }
-            Space::Stack => {
+            Space::Stack | Space::Scratch => {
                 if base.map(|it| self.registers.read(it, 0)) != Some(scratch_descriptor(scratch_of(item))) {
                     return Err("has a descriptor that is not that of the wave's scratch memory".to_owned());
                 }

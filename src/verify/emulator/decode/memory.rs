@@ -48,7 +48,7 @@ impl Decoder<'_> {
                 let is_narrow = space == Space::Local || addressing.base.is_some();
                 addressing.lanes = Some(plain_register(lanes, File::Vector, if is_narrow { 1 } else { 2 })?);
             }
-            Space::Stack => {
+            Space::Stack | Space::Scratch => {
                 self.read_data()?;
                 addressing.lanes = unless_off(self.next()?, File::Vector, 1)?;
                 if addressing.lanes.is_some() != self.options.flag("offen") {

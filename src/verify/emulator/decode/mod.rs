@@ -133,6 +133,7 @@ impl Decoder<'_> {
                 self.vector(encoding, processor)
             }
             Family::Mixed => self.mixed(),
+            Family::PermuteRows | Family::AccumulatorMove | Family::Hint => Err("is not emulated".to_owned()),
             Family::CountLanes => self.count_lanes(processor),
             Family::Load | Family::Store | Family::Atomic => self.memory().map(Action::Memory),
             Family::Permute => self.permute(),
