@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use wavesat::fuzz::{Campaign, Case};
+use wavesat::fuzz::{Campaign, Case, Generated, Program};
 use wavesat::{Compiler, UnknownProcessor};
 
 #[global_allocator]
@@ -20,9 +20,12 @@ struct Options {
     /// The processor
     #[arg(long, default_value = "gfx900")]
     mcpu: String,
-    /// How many waves of inputs to run through each function
-    #[arg(long, value_name = "N", default_value_t = Campaign::DEFAULT_WAVES, value_parser = clap::value_parser!(u32).range(1..))]
-    waves: u32,
+    /// How many waves of inputs to run through each [default: 3, or 2 for programs]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    waves: Option<u32>,
+    /// Programs with branches, memory, calls and kernels, in place of expressions
+    #[arg(long)]
+    programs: bool,
     /// Print the functions instead
     #[arg(long)]
     print: bool,
@@ -30,16 +33,21 @@ struct Options {
 
 fn main() -> Result<ExitCode, UnknownProcessor> {
     let options = Options::parse();
+    if options.programs { run::<Program>(&options) } else { run::<Case>(&options) }
+}
+
+fn run<G: Generated>(options: &Options) -> Result<ExitCode, UnknownProcessor> {
     let seeds = options.seed..options.seed.saturating_add(options.count);
     if options.print {
-        seeds.for_each(|seed| println!("{}", Case::generate(seed)));
+        seeds.for_each(|seed| println!("{}", G::generate(seed)));
         return Ok(ExitCode::SUCCESS);
     }
     // Panics are in the report. One case alone shows its backtraces too.
     if options.count > 1 {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    let report = Campaign::new(Compiler::new(&options.mcpu)?).waves(options.waves).run(seeds);
+    let campaign = options.waves.into_iter().fold(Campaign::new(Compiler::new(&options.mcpu)?), Campaign::waves);
+    let report = campaign.run::<G>(seeds);
     println!("{report}");
     Ok(if report.failed() == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -230,13 +230,7 @@ impl Compiler {
 
     /// Compiles each function that a module defines, and gives the verifier's verdict on the code.
     pub fn verify<'m>(&self, module: &'m Module, verifier: &Verifier) -> Vec<(&'m Function, Verdict)> {
-        let compiler = self.clone().with_refinements();
-        let judge = |function| -> Result<Verdict, Box<dyn Error>> {
-            let Compiled { assembly, functions } = compiler.compile_one(module, function)?;
-            let assembly = Assembly::parse(Source::new("<compiled>", assembly))?;
-            let stated = |it: &Function| Some(&functions.iter().find(|ours| ours.name == it.name())?.refinements[..]);
-            Ok(verifier.verify_with(module, function, &assembly, stated))
-        };
+        let judge = |function| self.verify_one(module, function, verifier);
         let verdict =
             |function| (function, judge(function).unwrap_or_else(|error| Verdict::CouldNotJudge(error.to_string())));
         module
@@ -246,6 +240,13 @@ impl Compiler {
             .into_par_iter()
             .map(verdict)
             .collect()
+    }
+
+    pub(crate) fn verify_one(&self, module: &Module, function: &Function, verifier: &Verifier) -> Result<Verdict, Box<dyn Error>> {
+        let Compiled { assembly, functions } = self.clone().with_refinements().compile_one(module, function)?;
+        let assembly = Assembly::parse(Source::new("<compiled>", assembly))?;
+        let stated = |it: &Function| Some(&functions.iter().find(|ours| ours.name == it.name())?.refinements[..]);
+        Ok(verifier.verify_with(module, function, &assembly, stated))
     }
 
     fn compile_globals(&self, module: &Module, globals: &[GlobalId]) -> Result<Compiled, CompileError> {

@@ -1,25 +1,48 @@
 //! Running many cases, and grouping their failures.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::fmt;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rayon::prelude::*;
 
-use super::Case;
 use crate::saturate::Effort;
-use crate::{Compiler, Module, Source, Verdict, Verifier};
+use crate::{Compiler, Module, OptLevel, Source, Verdict, Verifier};
+
+/// What a seed gives. It displays as a module, whose first function is the one to verify.
+pub trait Generated: fmt::Display + Sized {
+    /// How many waves each is tested on, unless [`Campaign::waves`] says otherwise.
+    const WAVES: u32;
+
+    /// The case of a seed.
+    fn generate(seed: u64) -> Self;
+
+    /// The compiler with this case's level and options.
+    fn configure(&self, compiler: Compiler) -> Compiler;
+
+    /// Takes simplifications for as long as the case still `fails`.
+    fn shrink(self, fails: impl Fn(&Self) -> bool) -> Self;
+
+    /// What wrong results are grouped by once they are shrunk.
+    fn summary(&self) -> String;
+}
+
+/// The limits of a level. `None` is no effort at all: default lowerings only.
+pub(super) fn effort(level: Option<OptLevel>) -> Effort {
+    level.map_or(Effort { nodes_per_node: 0, rounds: 0 }, OptLevel::effort)
+}
 
 /// Only shrinking tells wrong results apart, so this many of them are shrunk. Of other causes, one case is.
-const WRONG_RESULTS_SHRUNK: usize = 100;
+const WRONG_RESULTS_SHRUNK: usize = 12;
 const WRONG_RESULT: &str = "wrong result";
 
 /// The settings of a run.
 #[derive(Clone)]
 pub struct Campaign {
     compiler: Compiler,
-    waves: u32,
+    waves: Option<u32>,
 }
 
 /// What became of the cases of a run. It displays as a summary with one shrunk case for each cause.
@@ -27,8 +50,6 @@ pub struct Campaign {
 pub struct Report {
     /// How many compiled and agreed.
     pub passed: usize,
-    /// How many were refused only for spilling, or for passing values on the stack.
-    pub too_large: usize,
     /// How many compiled, but were poison or undefined on every input.
     pub undefined: usize,
     /// The failures, commonest first.
@@ -42,77 +63,77 @@ pub struct Finding {
     pub cause: String,
     /// How many there are.
     pub count: usize,
-    /// One of them, shrunk.
-    pub example: Case,
+    /// The seed of one of them.
+    pub seed: u64,
+    /// Its IR, shrunk.
+    pub example: String,
     /// The whole message for the example.
     pub message: String,
 }
 
 enum Outcome {
     Passed,
-    TooLarge,
     Undefined,
     Failed { cause: String, message: String },
 }
 
 impl Campaign {
-    /// How many waves each case is tested on, unless [`Campaign::waves`] says otherwise.
-    pub const DEFAULT_WAVES: u32 = 3;
-
     /// Each case sets the compiler's level itself.
     pub fn new(compiler: Compiler) -> Self {
-        Self { compiler, waves: Self::DEFAULT_WAVES }
+        Self { compiler, waves: None }
     }
 
     /// Sets how many waves each case is tested on.
     pub fn waves(self, count: u32) -> Self {
-        Self { waves: count, ..self }
+        Self { waves: Some(count), ..self }
     }
 
     /// Runs the case of each seed, in parallel.
-    pub fn run(&self, seeds: Range<u64>) -> Report {
-        let outcomes: Vec<_> = seeds.into_par_iter().map(|seed| (seed, self.judge(&Case::generate(seed)))).collect();
+    pub fn run<G: Generated>(&self, seeds: Range<u64>) -> Report {
+        let outcomes: Vec<_> = seeds.into_par_iter().map(|seed| (seed, self.judge(&G::generate(seed), seed))).collect();
         let (mut report, mut failures) = (Report::default(), BTreeMap::<String, Vec<u64>>::new());
         for (seed, outcome) in outcomes {
             match outcome {
                 Outcome::Passed => report.passed += 1,
-                Outcome::TooLarge => report.too_large += 1,
                 Outcome::Undefined => report.undefined += 1,
                 Outcome::Failed { cause, .. } => failures.entry(cause).or_default().push(seed),
             }
         }
-        report.findings = failures.into_par_iter().flat_map(|(cause, seeds)| self.findings(&cause, &seeds)).collect();
+        report.findings = failures.into_par_iter().flat_map(|(cause, seeds)| self.findings::<G>(&cause, &seeds)).collect();
         report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.count));
         report
     }
 
-    fn findings(&self, cause: &str, seeds: &[u64]) -> Vec<Finding> {
+    fn findings<G: Generated>(&self, cause: &str, seeds: &[u64]) -> Vec<Finding> {
         if cause != WRONG_RESULT {
-            return vec![Finding { count: seeds.len(), ..self.shrunk(cause, seeds[0]) }];
+            return vec![Finding { count: seeds.len(), ..self.shrunk::<G>(cause, seeds[0]).0 }];
         }
         let (shrunk, rest) = seeds.split_at(seeds.len().min(WRONG_RESULTS_SHRUNK));
         let mut groups = BTreeMap::<String, Finding>::new();
-        for finding in shrunk.par_iter().map(|&seed| self.shrunk(cause, seed)).collect::<Vec<_>>() {
-            let cause = format!("{cause} of {}", finding.example.summary());
+        for (finding, summary) in shrunk.par_iter().map(|&seed| self.shrunk::<G>(cause, seed)).collect::<Vec<_>>() {
+            let cause = format!("{cause} of {summary}");
             groups.entry(cause.clone()).or_insert(Finding { cause, count: 0, ..finding }).count += 1;
         }
-        let others = rest.first().map(|&seed| Finding { count: rest.len(), ..self.shrunk(cause, seed) });
+        let others = rest.first().map(|&seed| Finding { count: rest.len(), ..self.shrunk::<G>(cause, seed).0 });
         groups.into_values().chain(others).collect()
     }
 
-    fn shrunk(&self, wanted: &str, seed: u64) -> Finding {
-        let failure = |case: &Case| match self.judge(case) {
+    /// A finding of one case, and its summary.
+    fn shrunk<G: Generated>(&self, wanted: &str, seed: u64) -> (Finding, String) {
+        let failure = |case: &G| match self.judge(case, seed) {
             Outcome::Failed { cause, message } if cause == wanted => Some(message),
             _ => None,
         };
-        let example = Case::generate(seed).shrink(|case| failure(case).is_some());
-        Finding { cause: wanted.to_owned(), count: 1, message: failure(&example).unwrap_or_default(), example }
+        let example = G::generate(seed).shrink(|case| failure(case).is_some());
+        let message = failure(&example).unwrap_or_default();
+        (Finding { cause: wanted.to_owned(), count: 1, seed, example: example.to_string(), message }, example.summary())
     }
 
-    fn judge(&self, case: &Case) -> Outcome {
-        let message = match catch_unwind(AssertUnwindSafe(|| self.verdict(case))) {
-            Ok(Verdict::Agree { .. }) => return Outcome::Passed,
-            Ok(Verdict::Differ(message) | Verdict::CouldNotJudge(message)) => message,
+    fn judge(&self, case: &impl Generated, seed: u64) -> Outcome {
+        let message = match catch_unwind(AssertUnwindSafe(|| self.verdict(case, seed))) {
+            Ok(Ok(Verdict::Agree { .. })) => return Outcome::Passed,
+            Ok(Ok(Verdict::Differ(message) | Verdict::CouldNotJudge(message))) => message,
+            Ok(Err(error)) => error.to_string(),
             Err(payload) => {
                 let text = payload.downcast_ref::<String>().map(String::as_str);
                 format!("panic: {}", text.or(payload.downcast_ref::<&str>().copied()).unwrap_or_default())
@@ -120,7 +141,6 @@ impl Campaign {
         };
         let says = |words: &str| message.contains(words);
         let cause = match () {
-            () if says("spilling") || says("on the stack") => return Outcome::TooLarge,
             () if says("no input was found") => return Outcome::Undefined,
             () if says("the IR gives") || says("too far from") => WRONG_RESULT.to_owned(),
             () => without_particulars(&message),
@@ -128,13 +148,11 @@ impl Campaign {
         Outcome::Failed { cause, message }
     }
 
-    fn verdict(&self, case: &Case) -> Verdict {
-        let effort = case.level.map_or(Effort { nodes_per_node: 0, rounds: 0 }, |level| level.effort());
-        let verifier = Verifier::new(self.compiler.processor()).waves(self.waves).seed(case.seed);
-        match Module::parse(Source::new("<generated>", case.to_string())) {
-            Ok(module) => self.compiler.clone().effort(effort).verify(&module, &verifier).remove(0).1,
-            Err(diagnostic) => Verdict::CouldNotJudge(diagnostic.to_string()),
-        }
+    fn verdict<G: Generated>(&self, case: &G, seed: u64) -> Result<Verdict, Box<dyn Error>> {
+        let verifier = Verifier::new(self.compiler.processor()).waves(self.waves.unwrap_or(G::WAVES)).seed(seed);
+        let module = Module::parse(Source::new("<generated>", case.to_string()))?;
+        let function = module.definitions().next().ok_or("no function")?;
+        case.configure(self.compiler.clone()).verify_one(&module, function, &verifier)
     }
 }
 
@@ -158,13 +176,13 @@ impl fmt::Display for Report {
         for Finding { example, message, .. } in &self.findings {
             writeln!(f, "; {}\n{example}", message.replace('\n', "\n; "))?;
         }
-        for Finding { cause, count, example, .. } in &self.findings {
-            writeln!(f, "{count:7}  {cause} (seed {})", example.seed)?;
+        for Finding { cause, count, seed, .. } in &self.findings {
+            writeln!(f, "{count:7}  {cause} (seed {seed})")?;
         }
-        let Self { passed, too_large, undefined, .. } = self;
+        let Self { passed, undefined, .. } = self;
         write!(
             f,
-            "{passed} passed, {} failed; {too_large} need the stack, {undefined} have no defined result",
+            "{passed} passed, {} failed; {undefined} have no defined result",
             self.failed()
         )
     }

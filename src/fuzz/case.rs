@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::campaign::{Generated, effort};
 use super::types::Type;
-use crate::OptLevel;
+use crate::{Compiler, OptLevel};
 
 /// A position in [`Case::nodes`].
 pub(super) type NodeId = usize;
@@ -60,15 +61,34 @@ impl Case {
         (0..live.len()).filter(|&id| live[id]).collect()
     }
 
+    fn spelled(&self, id: NodeId) -> String {
+        if let Kind::Constant(text) = &self.nodes[id].kind { text.clone() } else { format!("%v{id}") }
+    }
+}
+
+impl Generated for Case {
+    const WAVES: u32 = 3;
+
+    fn generate(seed: u64) -> Self {
+        Self::generate(seed)
+    }
+
+    fn configure(&self, compiler: Compiler) -> Compiler {
+        compiler.effort(effort(self.level))
+    }
+
+    fn shrink(mut self, fails: impl Fn(&Self) -> bool) -> Self {
+        while let Some(simpler) = self.simplifications().into_iter().find(&fails) {
+            self = simpler;
+        }
+        self
+    }
+
     /// The names of its instructions, in order.
-    pub(super) fn summary(&self) -> String {
+    fn summary(&self) -> String {
         let name =
             |id: NodeId| if let Kind::Instruction { name, .. } = &self.nodes[id].kind { Some(&**name) } else { None };
         self.live().into_iter().filter_map(name).collect::<Vec<_>>().join(" ")
-    }
-
-    fn spelled(&self, id: NodeId) -> String {
-        if let Kind::Constant(text) = &self.nodes[id].kind { text.clone() } else { format!("%v{id}") }
     }
 }
 

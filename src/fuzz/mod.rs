@@ -1,4 +1,4 @@
-//! Compiles and verifies random typed expressions, and shrinks those that fail.
+//! Compiles and verifies random typed expressions and whole programs, and shrinks those that fail.
 //!
 //! A seed gives the same function, level and inputs on every run. `examples/fuzz.rs` is the command.
 //!
@@ -11,8 +11,10 @@ mod campaign;
 mod case;
 mod generator;
 mod productions;
+mod program;
 mod shrink;
 mod types;
 
-pub use campaign::{Campaign, Finding, Report};
+pub use campaign::{Campaign, Finding, Generated, Report};
 pub use case::Case;
+pub use program::Program;

@@ -4,16 +4,8 @@ use super::case::{Case, Kind, Node, NodeId};
 use crate::OptLevel;
 
 impl Case {
-    /// Takes simplifications for as long as the case still `fails`.
-    pub(super) fn shrink(mut self, fails: impl Fn(&Self) -> bool) -> Self {
-        while let Some(simpler) = self.simplifications().into_iter().find(&fails) {
-            self = simpler;
-        }
-        self
-    }
-
     /// The cases that are one step simpler, boldest first.
-    fn simplifications(&self) -> Vec<Self> {
+    pub(super) fn simplifications(&self) -> Vec<Self> {
         let mut simpler = Vec::new();
         let mut offer = |change: &dyn Fn(&mut Self)| {
             let mut case = self.clone();
@@ -60,6 +52,7 @@ impl Case {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::fuzz::Generated;
 
     #[test]
     fn one_instruction_is_left_of_many() {
