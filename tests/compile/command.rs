@@ -9,6 +9,10 @@ use super::*;
 
 const SUM: &str = "define i32 @sum(i32 %a, i32 %b) {\n  %sum = add i32 %a, %b\n  ret i32 %sum\n}\n";
 const SHADER: &str = "define amdgpu_ps void @shader() {\n  ret void\n}\n";
+const ATOMIC: &str = "define i32 @count(ptr addrspace(1) inreg %p, i32 %x) {
+  %old = atomicrmw add ptr addrspace(1) %p, i32 %x monotonic
+  ret i32 %old
+}";
 
 /// A directory of small inputs to run the command in. Standard input is `sum.ll`.
 struct Sandbox(TempDir);
@@ -21,6 +25,7 @@ impl Sandbox {
             ("sum.ll", SUM.to_owned()),
             ("mixed.ll", format!("{SHADER}{SUM}")),
             ("broken.ll", SUM.replace("%a, %b", "%a, %c")),
+            ("atomic.ll", ATOMIC.to_owned()),
             ("empty.ll", String::new()),
             ("right.s", code("v_add_u32 v0, v1, v0")),
             ("wrong.s", code("v_sub_u32 v0, v0, v1")),
@@ -90,6 +95,17 @@ fn each_outcome_has_its_status_and_its_words() {
 }
 
 #[test]
+fn the_strategies_of_an_atomic_are_shown_and_can_be_forced() {
+    let sandbox = Sandbox::new();
+    let explanation = sandbox.check("explain atomic.ll --contention 777", 0, "plain 777");
+    assert!(["wave/dpp", "wave/loop"].iter().all(|name| explanation.contains(name)), "{explanation}");
+    sandbox.check("verify atomic.ll --waves 2", 0, "at most 1 lane in");
+    sandbox.check("verify atomic.ll --waves 2 --contention 0", 0, "at most 64 lanes in");
+    sandbox.check("compile atomic.ll", 0, "row_shr");
+    assert!(!sandbox.check("compile atomic.ll --without wave/dpp --contention 100000", 0, "v_readlane").contains("row_"));
+}
+
+#[test]
 fn every_spelling_gives_the_code_of_the_library() {
     let (sandbox, expected) = (Sandbox::new(), verified(&module(SUM)).assembly);
     for arguments in ["sum.ll", "-", "- -o -", "sum.ll --mcpu gfx900", "-mcpu=gfx900 sum.ll", "sum.ll -O2 --keep-going"]
@@ -122,7 +138,7 @@ fn keep_going_writes_the_rest() {
 #[test]
 fn the_output_is_the_same_for_any_number_of_jobs() {
     let sandbox = Sandbox::new();
-    write(sandbox.path("many.ll"), (0..60).map(control_flow::program).collect::<String>()).unwrap();
+    write(sandbox.path("many.ll"), (0..60).map(generated::program).collect::<String>()).unwrap();
     let [one, rest @ ..] = [1, 1, 2, 7].map(|jobs| sandbox.check(&format!("compile many.ll -j{jobs}"), 0, "seed59:"));
     assert!(rest.iter().all(|other| *other == one));
 }

@@ -1,5 +1,7 @@
 //! Tests of the compiler, through the library and the command.
 
+mod calls;
+mod clang;
 mod command;
 mod control_flow;
 mod evaluator;
@@ -7,16 +9,20 @@ mod examples;
 mod facts;
 mod files;
 mod generated;
+mod large;
 mod operations;
+mod real_modules;
 mod refusals;
 mod samples;
 mod scale;
 mod toolchain;
 mod traps;
+mod waves;
 mod workbench;
 
 use std::path::{Path, PathBuf};
 
+use wavesat::ir::Function;
 use wavesat::{Assembly, Compiled, Compiler, Module, Source, Verdict, Verifier};
 
 fn compiler() -> Compiler {
@@ -30,6 +36,16 @@ fn verifier() -> Verifier {
 #[track_caller]
 fn module(text: &str) -> Module {
     Module::parse(Source::new("test.ll", text)).unwrap_or_else(|error| panic!("{}\nin\n{text}", error.render()))
+}
+
+#[track_caller]
+fn assembly(text: &str) -> Assembly {
+    Assembly::parse(Source::new("test.s", text)).unwrap_or_else(|error| panic!("{}", error.render()))
+}
+
+/// How many generated inputs a test takes, unless `WAVESAT_PROGRAMS` asks for another number.
+fn programs(usual: u64) -> u64 {
+    std::env::var("WAVESAT_PROGRAMS").map_or(usual, |count| count.parse().expect("a number of programs"))
 }
 
 fn in_project(path: &str) -> PathBuf {
@@ -52,9 +68,10 @@ fn ir_files(directory: &str) -> Vec<PathBuf> {
 /// Whether `code`, which is `compiled` in some spelling, agrees with the IR. The error is the first other verdict.
 fn agreement(verifier: Verifier, module: &Module, compiled: &Compiled, code: &str) -> Result<(), String> {
     let assembly = Assembly::parse(Source::new("test.s", code)).map_err(|error| error.render())?;
+    let stated = |it: &Function| Some(&compiled.functions.iter().find(|ours| ours.name == it.name())?.refinements[..]);
     compiled.functions.iter().try_for_each(|summary| {
         let function = module.function(&summary.name).unwrap();
-        match verifier.verify(module, function, &assembly, Some(&summary.refinements)) {
+        match verifier.verify_with(module, function, &assembly, stated) {
             Verdict::Agree { .. } => Ok(()),
             verdict => Err(format!("@{}: {verdict}\n{code}", summary.name)),
         }
@@ -64,8 +81,13 @@ fn agreement(verifier: Verifier, module: &Module, compiled: &Compiled, code: &st
 /// The code of a module, which must compile and agree with its IR.
 #[track_caller]
 fn verified(module: &Module) -> Compiled {
+    verified_on(Verifier::DEFAULT_WAVES, module)
+}
+
+#[track_caller]
+fn verified_on(waves: u32, module: &Module) -> Compiled {
     let compiled = compiler().with_refinements().compile(module).unwrap_or_else(|error| panic!("{error}"));
-    agreement(verifier(), module, &compiled, &compiled.assembly).unwrap_or_else(|error| panic!("{error}"));
+    agreement(verifier().waves(waves), module, &compiled, &compiled.assembly).unwrap_or_else(|error| panic!("{error}"));
     compiled
 }
 

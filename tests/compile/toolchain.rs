@@ -1,6 +1,7 @@
 //! Our assembly in LLVM's assembler and linker.
 
 use std::collections::BTreeSet;
+use std::io::{Seek, Write};
 use std::process::Command;
 
 use rayon::prelude::*;
@@ -10,6 +11,24 @@ use wavesat::fuzz::Case;
 use super::*;
 
 const TARGET: [&str; 2] = ["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx900"];
+
+/// What a tool prints for some input. It must not even warn.
+pub fn printed(tool: &str, arguments: &[&str], input: &str) -> String {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input.as_bytes()).and_then(|()| file.rewind()).unwrap();
+    output_of(Command::new(tool).args(arguments).stdin(file))
+}
+
+fn output_of(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() && complaint.is_empty(), "{command:?}: {complaint}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub fn llc(text: &str, options: &[&str]) -> String {
+    printed("llc-22", &[&["-O3", "-mtriple=amdgcn-amd-amdhsa", TARGET[1]], options].concat(), text)
+}
 
 /// A directory that holds some assembly as `code.s`, and its object as `code.o`.
 struct Build(TempDir);
@@ -22,12 +41,8 @@ impl Build {
         build
     }
 
-    /// What a tool prints. It must not even warn.
     fn run(&self, tool: &str, arguments: &[&str]) -> String {
-        let output = Command::new(tool).args(arguments).current_dir(&self.0).output().expect(tool);
-        let complaint = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.success() && complaint.is_empty(), "{tool}: {complaint}");
-        String::from_utf8(output.stdout).unwrap()
+        output_of(Command::new(tool).args(arguments).current_dir(&self.0))
     }
 
     fn link(&self) {
@@ -62,7 +77,34 @@ fn examples_and_file_tests_agree_after_linking() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn random_control_flow_agrees_after_linking() {
-    check_round_trip(&(0..40).map(control_flow::program).collect::<String>());
+    let has_no_symbols = |text: &String| !["@callee", "@data", "@words", "@tile", "kernel"].iter().any(|it| text.contains(it));
+    let programs = (0..).map(generated::program).filter(has_no_symbols);
+    check_round_trip(&programs.take(30).collect::<String>());
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn generated_programs_assemble_and_link() {
+    let text: String = (0..programs(300)).map(generated::program).collect();
+    Build::new(&compiler().compile(&module(&text)).unwrap().assembly).link();
+}
+
+/// Most of them have undefined behaviour, so they are not run.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn programs_of_llvm_stress_assemble() {
+    let in_private_memory = |line: &str| match line.split_once(" = alloca ") {
+        Some((name, rest)) => format!(
+            "{name}.slot = alloca {rest}, addrspace(5)\n{name} = addrspacecast ptr addrspace(5) {name}.slot to ptr\n"
+        ),
+        None => format!("{line}\n"),
+    };
+    (1000..1000 + programs(30)).into_par_iter().for_each(|seed| {
+        let options = [format!("-seed={seed}"), format!("-size={}", 50 + seed * 37 % 951)];
+        let text = printed("llvm-stress-22", &options.each_ref().map(String::as_str), "");
+        let compiled = compiler().compile(&module(&text.lines().map(in_private_memory).collect::<String>()));
+        Build::new(&compiled.unwrap_or_else(|error| panic!("{options:?}: {error}")).assembly);
+    });
 }
 
 #[test]
@@ -160,11 +202,19 @@ fn generated_functions_assemble() {
         %r = select i1 %c, i32 %x, i32 %y
         ret i32 %r
     }";
-    let count = std::env::var("WAVESAT_PROGRAMS").map_or(2000, |count| count.parse().unwrap());
+    let count = programs(2000);
     let texts = (0..count).into_par_iter().map(|seed| Case::generate(seed).to_string());
     let code = |text: String| compiler().compile(&module(&text)).ok().map(|compiled| compiled.assembly);
     let compiled: Vec<String> = texts.chain([choice_of_extended_parts.to_owned()]).filter_map(code).collect();
     assert!(compiled.len() as u64 > count * 9 / 10);
     let lines: BTreeSet<&str> = compiled.iter().flat_map(|assembly| instructions(assembly)).collect();
     Build::new(&lines.into_iter().map(|line| format!("{line}\n")).collect::<String>());
+}
+
+/// The emulator takes a branch of any length.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn long_branches_assemble() {
+    let build = Build::new(&compiler().compile(&module(&large::long_branches())).unwrap().assembly);
+    assert!(build.0.path().join("code.o").metadata().unwrap().len() > 128 << 10);
 }

@@ -1,5 +1,5 @@
 //! Cases that a plausible rewrite gets wrong, from the files of `tests/traps`, which have lines such as
-//! `; expect: name(0x1, 0x2) = 0x3`.
+//! `; expect: name(0x1, 0x2) = 0x3`. Those of atomics need a whole wave, so they have `; verify:` and no such call.
 
 use wavesat::OptLevel;
 
@@ -42,7 +42,7 @@ fn every_expectation_holds_at_every_level() {
     let mut failures = Vec::new();
     for file in ir_files("tests/traps") {
         let text = read(&file);
-        assert!(text.contains("; expect: "), "{} expects nothing", file.display());
+        assert!(text.contains("; expect: ") || text.contains("; verify: "), "{} expects nothing", file.display());
         for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
             failures
                 .extend(check(&text, level).err().map(|error| format!("{} at -{level:?}: {error}", file.display())));

@@ -18,7 +18,8 @@ pub enum Role {
     Promotable,
     /// With so many work-items in a work-group.
     Kernel { items: u32 },
-    Callee,
+    /// Only below a kernel does LDS have a layout.
+    Callee { has_kernel: bool },
 }
 
 #[derive(Clone, Default)]
@@ -38,9 +39,9 @@ impl Signature {
     fn random(role: Role, rng: &mut Rng) -> Self {
         let parameter = |rng: &mut Rng| match (rng.u32(..12), role) {
             (0, _) => (I32.times(one_of(&[16, 27, 33], rng)), ""),
-            (1, Role::Function | Role::Callee) => (PRIVATE, "byval([8 x i32]) align 16"),
-            (2, Role::Function | Role::Callee) => (PRIVATE, ""),
-            (3 | 4, Role::Function | Role::Callee) => (FLAT, ""),
+            (1, Role::Function | Role::Callee { .. }) => (PRIVATE, "byval([8 x i32]) align 16"),
+            (2 | 6, Role::Function | Role::Callee { .. }) => (Type::Pointer(one_of(&[3, 5], rng)), ""),
+            (3 | 4, Role::Function | Role::Callee { .. }) => (FLAT, ""),
             (5, _) => (Type::Int(one_of(&[1, 8, 16], rng)), one_of(&["signext", "zeroext"], rng)),
             _ => (data_type(rng), ""),
         };
@@ -63,11 +64,12 @@ impl Signature {
 /// The text of a module, whose first function has this role.
 pub fn module(seed: u64, role: Role, mut rng: Rng) -> String {
     let (mut callees, mut text) = (Vec::new(), String::new());
+    let callee = Role::Callee { has_kernel: matches!(role, Role::Kernel { .. }) };
     for number in 0..if role == Role::Promotable { 0 } else { one_of(&[0, 0, 0, 0, 1, 1, 2], &mut rng) } {
-        let signature = Signature::random(Role::Callee, &mut rng);
+        let signature = Signature::random(callee, &mut rng);
         let names: Vec<_> = (0..one_of(&[1, 1, 2], &mut rng)).map(|at| format!("@callee{seed}.{number}.{at}")).collect();
         for name in &names {
-            text.insert_str(0, &function(seed, name, Role::Callee, &signature, &callees, rng.fork()));
+            text.insert_str(0, &function(seed, name, callee, &signature, &callees, rng.fork()));
         }
         callees.push(Callee { names, signature });
     }
@@ -89,7 +91,7 @@ pub fn module(seed: u64, role: Role, mut rng: Rng) -> String {
 }
 
 fn function(seed: u64, name: &str, role: Role, signature: &Signature, callees: &[Callee], mut rng: Rng) -> String {
-    let count = if role == Role::Callee { rng.usize(1..5) } else { rng.usize(1..12) };
+    let count = if matches!(role, Role::Callee { .. }) { rng.usize(1..5) } else { rng.usize(1..12) };
     let graph = if rng.u32(..4) == 0 { Graph::tangled(count, &mut rng) } else { Graph::nested(count, &mut rng) };
     let mut writer = Writer::new(seed, role, &graph, callees, rng);
     let mut parameters = COMMON.to_owned();
@@ -102,7 +104,7 @@ fn function(seed: u64, name: &str, role: Role, signature: &Signature, callees: &
             attributes += &format!(r#" "amdgpu-flat-work-group-size"="{items},{items}""#);
             "amdgpu_kernel"
         }
-        Role::Callee => writer.word("_ internal hidden"),
+        Role::Callee { .. } => writer.word("_ internal hidden"),
         _ => "",
     };
     writer.enter();
@@ -132,7 +134,7 @@ impl Writer<'_> {
 
     /// Brings the common parameters into scope. A kernel makes those that differ between lanes.
     fn enter(&mut self) {
-        if matches!(self.role, Role::Function | Role::Kernel { .. }) {
+        if self.role != Role::Promotable {
             self.emit("%id = call i32 @llvm.amdgcn.workitem.id.x()".to_owned());
         }
         if let Role::Kernel { items } = self.role {

@@ -20,7 +20,7 @@ impl Writer<'_> {
 
     /// Whether the lanes of a work-group all take the same way.
     pub fn is_in_step(&self) -> bool {
-        self.uniformity == 100 && self.role != Role::Callee
+        self.uniformity == 100 && !matches!(self.role, Role::Callee { .. })
     }
 
     fn start_block(&mut self) {

@@ -52,7 +52,7 @@ impl Writer<'_> {
             let start = self.moved(&whole, i64::from(bytes - SMALL));
             self.fill(start);
         }
-        if matches!(self.role, Role::Function | Role::Kernel { .. }) && self.one_in(3) {
+        if matches!(self.role, Role::Callee { has_kernel: true } | Role::Kernel { .. }) && self.rng.bool() {
             let row = format!("getelementptr [{SMALL} x i8], ptr addrspace(3) @tile{}, i32 %id", self.seed);
             let start = self.step(&Type::Pointer(3), row);
             self.fill(start);

@@ -54,6 +54,10 @@ impl Writer<'_> {
             let word = self.resize(&source, 32);
             return self.cast("sitofp", &word, ty);
         }
+        if let Some(lanes) = ty.lanes().filter(|_| ty.bits() > 256) {
+            let (others, lane, at) = (self.constant(ty), self.converted(ty.scalar()), self.rng.u32(..lanes));
+            return self.step(ty, format!("insertelement {others}, {lane}, i32 {at}"));
+        }
         let mut bits = self.resize(&source, ty.bits());
         if ty.bits() > 64 {
             let pattern = self.constant(&bits.ty.clone());
@@ -106,15 +110,18 @@ impl Writer<'_> {
             let whole = self.step(&whole, format!("call {whole} @{name}({value})"));
             return self.digest(&whole);
         }
-        let (bits, count) = (self.cast("bitcast", value, &Type::Int(ty.bits())), ty.bits().div_ceil(32));
-        let padded = self.resize(&bits, 32 * count);
+        let (mut padded, count) = (value.clone(), ty.bits().div_ceil(32));
+        if ty.bits() < 32 * count {
+            let bits = self.cast("bitcast", value, &Type::Int(ty.bits()));
+            padded = self.resize(&bits, 32 * count);
+        }
         if count == 1 {
-            return padded;
+            return self.cast("bitcast", &padded, &I32);
         }
         let words = self.cast("bitcast", &padded, &I32.times(count));
         // The first word counts twice, so that a swap shows.
-        let (first, sum) = (self.cast("trunc", &padded, &I32), format!("llvm.vector.reduce.add.v{count}i32"));
-        let sum = self.step(&I32, format!("call i32 @{sum}({words})"));
+        let first = self.step(&I32, format!("extractelement {words}, i32 0"));
+        let sum = self.step(&I32, format!("call i32 @llvm.vector.reduce.add.v{count}i32({words})"));
         self.mixed(&first, &sum)
     }
 
