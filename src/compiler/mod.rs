@@ -243,7 +243,12 @@ impl Compiler {
     }
 
     /// The verdict on one function with all that it needs. The error says why there is no code to judge.
-    pub fn verify_one(&self, module: &Module, function: &Function, verifier: &Verifier) -> Result<Verdict, Box<dyn Error>> {
+    pub fn verify_one(
+        &self,
+        module: &Module,
+        function: &Function,
+        verifier: &Verifier,
+    ) -> Result<Verdict, Box<dyn Error>> {
         let Compiled { assembly, functions } = self.clone().with_refinements().compile_one(module, function)?;
         let assembly = Assembly::parse(Source::new("<compiled>", assembly))?;
         let stated = |it: &Function| Some(&functions.iter().find(|ours| ours.name == it.name())?.refinements[..]);

@@ -99,7 +99,8 @@ impl Campaign {
                 Outcome::Failed { cause, .. } => failures.entry(cause).or_default().push(seed),
             }
         }
-        report.findings = failures.into_par_iter().flat_map(|(cause, seeds)| self.findings::<G>(&cause, &seeds)).collect();
+        report.findings =
+            failures.into_par_iter().flat_map(|(cause, seeds)| self.findings::<G>(&cause, &seeds)).collect();
         report.findings.sort_by_key(|finding| std::cmp::Reverse(finding.count));
         report
     }
@@ -142,7 +143,7 @@ impl Campaign {
         let says = |words: &str| message.contains(words);
         let cause = match () {
             () if says("no input was found") => return Outcome::Undefined,
-            () if says("the IR gives") || says("too far from") => WRONG_RESULT.to_owned(),
+            () if says("the IR gives") || says("the IR leaves") || says("too far from") => WRONG_RESULT.to_owned(),
             () => without_particulars(&message),
         };
         Outcome::Failed { cause, message }
@@ -180,10 +181,6 @@ impl fmt::Display for Report {
             writeln!(f, "{count:7}  {cause} (seed {seed})")?;
         }
         let Self { passed, undefined, .. } = self;
-        write!(
-            f,
-            "{passed} passed, {} failed; {undefined} have no defined result",
-            self.failed()
-        )
+        write!(f, "{passed} passed, {} failed; {undefined} have no defined result", self.failed())
     }
 }

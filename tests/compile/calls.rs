@@ -27,12 +27,16 @@ const SIGNATURES: [(&str, &[&str]); 14] = [
 fn pair(result: &str, parameters: &[&str]) -> [String; 3] {
     let (mut listed, mut stores) = (String::new(), String::new());
     for (at, parameter) in parameters.iter().enumerate() {
-        let ty = ["inreg", "signext", "zeroext", "byval", "sret"].iter().fold(*parameter, |ty, word| ty.split(word).next().unwrap());
+        let ty = ["inreg", "signext", "zeroext", "byval", "sret"]
+            .iter()
+            .fold(*parameter, |ty, word| ty.split(word).next().unwrap());
         listed += &format!("{parameter} %p{at}, ");
         stores += &format!("%o{at} = getelementptr [256 x i8], ptr addrspace(1) %out, i32 {}\n", at + 1);
         stores += &match parameter {
             _ if parameter.contains("byval") => {
-                format!("%w{at} = load <3 x i16>, {ty} %p{at}, align 2\nstore <3 x i16> %w{at}, ptr addrspace(1) %o{at}, align 4\n")
+                format!(
+                    "%w{at} = load <3 x i16>, {ty} %p{at}, align 2\nstore <3 x i16> %w{at}, ptr addrspace(1) %o{at}, align 4\n"
+                )
             }
             _ if parameter.contains("sret") => format!("store i32 77, {ty} %p{at}\n"),
             _ => format!("store {ty} %p{at}, ptr addrspace(1) %o{at}, align 4\n"),
@@ -92,10 +96,13 @@ fn either_side_may_come_from_llc() {
     SIGNATURES.into_par_iter().for_each(|(result, parameters)| {
         let [caller, declaration, callee] = pair(result, parameters);
         let (whole, caller) = (module(&format!("{caller}{callee}")), caller + &declaration);
-        for (ours, theirs) in [(&caller, &callee), (&callee, &caller)] {
-            let code = compiler().compile(&module(ours)).unwrap().assembly.replace(".L", ".Lours") + &llc(theirs, &[]);
-            let verdict = verifier().waves(2).verify(&whole, whole.function("caller").unwrap(), &assembly(&code), None);
-            assert!(matches!(verdict, Verdict::Agree { .. }), "{verdict}\n{ours}\n{code}");
+        // `llc` passes `inreg` arguments from s0 on, over the stack's descriptor, though its callees look from s16 on.
+        let directions = if callee.contains("inreg") { 1 } else { 2 };
+        for (ours, theirs) in &[(&caller, &callee), (&callee, &caller)][..directions] {
+            let files = [compiler().compile(&module(ours)).unwrap().assembly, llc(theirs, &[])];
+            let linked = Assembly::link(files.map(|text| Source::new("part.s", text))).unwrap();
+            let verdict = verifier().waves(2).verify(&whole, whole.function("caller").unwrap(), &linked, None);
+            assert!(matches!(verdict, Verdict::Agree { .. }), "{verdict}\nwith our code for\n{ours}");
         }
     });
 }

@@ -13,7 +13,8 @@ fn check(file: &str, options: &str, kernels: &[&str]) {
         let text = printed("clang-22", &options.split(' ').collect::<Vec<_>>(), &source);
         let module = module(&text);
         for kernel in kernels {
-            let verdict = compiler().verify_one(&module, module.function(kernel).unwrap(), &verifier().waves(5)).unwrap();
+            let verdict =
+                compiler().verify_one(&module, module.function(kernel).unwrap(), &verifier().waves(5)).unwrap();
             assert!(matches!(verdict, Verdict::Agree { .. }), "{kernel} at {level}: {verdict}");
         }
 
@@ -22,7 +23,9 @@ fn check(file: &str, options: &str, kernels: &[&str]) {
         printed(env!("CARGO_BIN_EXE_wavesat"), &["compile", "-", "--emit", "obj", "-o", path], &text);
         let contents = printed("llvm-readelf-22", &["--file-header", "--notes", "--dyn-syms", path], "");
         let descriptors = kernels.iter().map(|kernel| format!(" {kernel}.kd"));
-        for words in ["DYN (Shared object file)", "NT_AMDGPU_METADATA"].map(str::to_owned).into_iter().chain(descriptors) {
+        for words in
+            ["DYN (Shared object file)", "NT_AMDGPU_METADATA"].map(str::to_owned).into_iter().chain(descriptors)
+        {
             assert!(contents.contains(&words), "no {words} in\n{contents}");
         }
         assert_eq!(contents.matches(" UND ").count(), 1, "{contents}");
@@ -40,7 +43,11 @@ fn opencl() {
 fn opencl_with_libclc() {
     let files = printed("dpkg", &["-L", "libclc-22"], "");
     let library = files.lines().find(|path| path.ends_with("amdgcn-amd-amdhsa.bc")).unwrap();
-    check("library.cl", &format!("{OPENCL} -Xclang -mlink-builtin-bitcode -Xclang {library}"), &["lengths", "histogram"]);
+    check(
+        "library.cl",
+        &format!("{OPENCL} -Xclang -mlink-builtin-bitcode -Xclang {library}"),
+        &["lengths", "histogram"],
+    );
 }
 
 #[test]

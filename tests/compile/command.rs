@@ -97,12 +97,14 @@ fn each_outcome_has_its_status_and_its_words() {
 #[test]
 fn the_strategies_of_an_atomic_are_shown_and_can_be_forced() {
     let sandbox = Sandbox::new();
-    let explanation = sandbox.check("explain atomic.ll --contention 777", 0, "plain 777");
-    assert!(["wave/dpp", "wave/loop"].iter().all(|name| explanation.contains(name)), "{explanation}");
+    let explanation = sandbox.check("explain atomic.ll --contention 777", 0, "over  plain (777)");
+    assert!(["take  wave/dpp (", "over  wave/loop ("].iter().all(|name| explanation.contains(name)), "{explanation}");
     sandbox.check("verify atomic.ll --waves 2", 0, "at most 1 lane in");
     sandbox.check("verify atomic.ll --waves 2 --contention 0", 0, "at most 64 lanes in");
     sandbox.check("compile atomic.ll", 0, "row_shr");
-    assert!(!sandbox.check("compile atomic.ll --without wave/dpp --contention 100000", 0, "v_readlane").contains("row_"));
+    assert!(
+        !sandbox.check("compile atomic.ll --without wave/dpp --contention 100000", 0, "v_readlane").contains("row_")
+    );
 }
 
 #[test]

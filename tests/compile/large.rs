@@ -4,6 +4,7 @@ use super::*;
 
 /// A kernel that keeps so many words from `%in` across a divergent loop, with a buffer on its stack.
 fn crowded(words: u32, is_scalar: bool, stack_words: u32, attributes: &str) -> String {
+    let lanes = words / 2;
     let from = if is_scalar { "ptr addrspace(4) %in" } else { "ptr addrspace(1) %own" };
     format!(
         r#"define amdgpu_kernel void @f(ptr addrspace(4) %in, ptr addrspace(1) %out, i32 %n) {attributes} {{
@@ -11,22 +12,23 @@ fn crowded(words: u32, is_scalar: bool, stack_words: u32, attributes: &str) -> S
             %buffer = alloca [{stack_words} x i32], addrspace(5)
             %id = call i32 @llvm.amdgcn.workitem.id.x()
             %own = getelementptr [1024 x i32], ptr addrspace(1) %out, i32 %id
-            %kept = load <{words} x i32>, {from}, align 4
+            %kept = load <{lanes} x i64>, {from}, align 4
             %last = getelementptr i32, ptr addrspace(5) %buffer, i32 {}
             store volatile i32 %n, ptr addrspace(5) %last
             br label %loop
         loop:
             %round = phi i32 [ %id, %entry ], [ %next, %loop ]
-            %sums = phi <{words} x i32> [ zeroinitializer, %entry ], [ %more, %loop ]
-            %more = add <{words} x i32> %sums, %kept
+            %sums = phi <{lanes} x i64> [ zeroinitializer, %entry ], [ %more, %loop ]
+            %more = add <{lanes} x i64> %sums, %kept
             store volatile i32 %round, ptr addrspace(1) %own
             %next = lshr i32 %round, 2
             %again = icmp ne i32 %next, 0
             br i1 %again, label %loop, label %done
         done:
             %back = load volatile i32, ptr addrspace(5) %last
-            %all = insertelement <{words} x i32> %more, i32 %back, i32 1
-            store <{words} x i32> %all, ptr addrspace(1) %own, align 4
+            %wide = zext i32 %back to i64
+            %all = insertelement <{lanes} x i64> %more, i64 %wide, i32 1
+            store <{lanes} x i64> %all, ptr addrspace(1) %own, align 4
             ret void
         }}"#,
         stack_words - 1

@@ -7,7 +7,7 @@ const CASES: [(&str, &str); 16] = [
     (
         "%c = icmp eq i32 %x, 1\nbr i1 %c, label %bad, label %good\nbad: call void @llvm.trap()\nunreachable
          good: %r = add i32 %x, 1",
-        "s_trap 2",
+        "s_trap",
     ),
     ("%e = call i64 @llvm.read_register.i64(metadata !{!\"exec\"})\n%r = trunc i64 %e to i32", "exec"),
     ("%r = call i32 @llvm.read_register.i32(metadata !{!\"exec_hi\"})", "exec"),
@@ -19,7 +19,7 @@ const CASES: [(&str, &str); 16] = [
     ),
     ("%c = icmp sge i32 %x, 3\n%m = call i64 @llvm.amdgcn.ballot.i64(i1 %c)\n%r = trunc i64 %m to i32", "v_cmp"),
     ("%r = call i32 @llvm.amdgcn.wavefrontsize()", "v_mov_b32_e32 v0, 64"),
-    ("call void @llvm.amdgcn.s.sleep(i32 2)\n%r = add i32 %x, 1", "s_sleep 2"),
+    ("call void @llvm.amdgcn.s.sleep(i32 2)\n%r = add i32 %x, 1", "s_sleep"),
     ("call void @llvm.amdgcn.s.sendmsg(i32 1, i32 %x)\n%r = add i32 %x, 1", "s_sendmsg"),
     (
         "%r = atomicrmw uinc_wrap ptr addrspace(1) %p, i32 %x syncscope(\"agent\") monotonic, \

@@ -77,7 +77,8 @@ fn examples_and_file_tests_agree_after_linking() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn random_control_flow_agrees_after_linking() {
-    let has_no_symbols = |text: &String| !["@callee", "@data", "@words", "@tile", "kernel"].iter().any(|it| text.contains(it));
+    let has_no_symbols =
+        |text: &String| !["@callee", "@data", "@words", "poison", "kernel"].iter().any(|it| text.contains(it));
     let programs = (0..).map(generated::program).filter(has_no_symbols);
     check_round_trip(&programs.take(30).collect::<String>());
 }

@@ -35,6 +35,7 @@ impl Atomic {
     }
 
     /// The rounds have all lanes, one, every other, the upper half and a random set. Half the lanes then go round again.
+    /// `%tag` makes each lane of a call count as an input.
     fn text(self) -> String {
         let Self { op, ty, space, .. } = self;
         let (convention, shared, size) = match self.is_kernel {
@@ -45,7 +46,7 @@ impl Atomic {
         let keeping = if self.is_used { format!("store {ty} %old, ptr addrspace(1) %slot") } else { String::new() };
         format!(
             r#"define {convention} void @f(ptr addrspace({space}) noalias {shared} %cells,
-                    ptr addrspace(1) noalias {shared} %data, i64 {shared} %seed, {ty} {shared} %same) {size} {{
+                    ptr addrspace(1) noalias {shared} %data, i64 {shared} %seed, {ty} {shared} %same, i64 %tag) {size} {{
             entry:
                 %id = call i32 @llvm.amdgcn.workitem.id.x()
                 %lane = and i32 %id, 63
@@ -124,7 +125,9 @@ fn dpp_combines_every_operation() {
 
 #[test]
 fn a_loop_combines_every_operation() {
-    check_expansion(&combining_without(&["wave/dpp"]), false, |code| !code.contains("row_") && code.contains("v_readlane"));
+    check_expansion(&combining_without(&["wave/dpp"]), false, |code| {
+        !code.contains("row_") && code.contains("v_readlane")
+    });
 }
 
 #[test]
@@ -182,8 +185,15 @@ fn sums_of_floats_are_combined_only_on_request() {
 fn the_intrinsics_that_cross_lanes_agree() {
     verified(&module(&read(in_project("tests/verify/fixtures/lanes.ll"))));
     let controls = [0x1b, 0x103, 0x112, 0x125, 0x130, 0x134, 0x138, 0x13c, 0x140, 0x141, 0x142, 0x143];
-    let masks = ["i32 14, i32 7, i1 false", "i32 15, i32 15, i1 true", "i32 15, i32 15, i1 false", "i32 5, i32 9, i1 true"];
-    let uses = [("i32", "%old", "add"), ("i32", "0", "add"), ("i32", "-1", "and"), ("i32", "0", "sub"), ("i64", "%old", "xor")];
+    let masks =
+        ["i32 14, i32 7, i1 false", "i32 15, i32 15, i1 true", "i32 15, i32 15, i1 false", "i32 5, i32 9, i1 true"];
+    let uses = [
+        ("i32", "%old", "add"),
+        ("i32", "0", "add"),
+        ("i32", "-1", "and"),
+        ("i32", "0", "sub"),
+        ("i64", "%old", "xor"),
+    ];
     controls.into_par_iter().for_each(|control| {
         for (masks, (ty, old, op)) in masks.into_iter().flat_map(|masks| uses.map(|it| (masks, it))) {
             verified_on(

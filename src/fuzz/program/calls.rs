@@ -17,9 +17,13 @@ pub enum Role {
     /// A function whose only memory is small allocas.
     Promotable,
     /// With so many work-items in a work-group.
-    Kernel { items: u32 },
+    Kernel {
+        items: u32,
+    },
     /// Only below a kernel does LDS have a layout.
-    Callee { has_kernel: bool },
+    Callee {
+        has_kernel: bool,
+    },
 }
 
 #[derive(Clone, Default)]
@@ -67,7 +71,8 @@ pub fn module(seed: u64, role: Role, mut rng: Rng) -> String {
     let callee = Role::Callee { has_kernel: matches!(role, Role::Kernel { .. }) };
     for number in 0..if role == Role::Promotable { 0 } else { one_of(&[0, 0, 0, 0, 1, 1, 2], &mut rng) } {
         let signature = Signature::random(callee, &mut rng);
-        let names: Vec<_> = (0..one_of(&[1, 1, 2], &mut rng)).map(|at| format!("@callee{seed}.{number}.{at}")).collect();
+        let names: Vec<_> =
+            (0..one_of(&[1, 1, 2], &mut rng)).map(|at| format!("@callee{seed}.{number}.{at}")).collect();
         for name in &names {
             text.insert_str(0, &function(seed, name, callee, &signature, &callees, rng.fork()));
         }
@@ -150,8 +155,10 @@ impl Writer<'_> {
             }
         }
         self.emit("%first = and i32 %x, 1".to_owned());
-        for (name, ty) in [("%s", I32), ("%x", I32), ("%y", I32), ("%t", I32), ("%z", I64), ("%u", I64)] {
-            self.offer(Value::new(&ty, name));
+        // With only the first three, little but the branches makes values differ between lanes.
+        let arguments = [("%s", I32), ("%t", I32), ("%u", I64), ("%x", I32), ("%z", I64), ("%y", I32)];
+        for (name, ty) in &arguments[..self.choose(&[3, 4, 6])] {
+            self.offer(Value::new(ty, name));
         }
         if self.role == Role::Promotable {
             return;
@@ -171,7 +178,7 @@ impl Writer<'_> {
 
     pub fn call(&mut self) {
         let Callee { names, signature } = &self.callees[self.rng.usize(..self.callees.len())];
-        let mut arguments = COMMON.replace("%y", &self.operand(&I32).name);
+        let mut arguments = COMMON.replace("%y", &self.operand(&I32).name).replace("%t,", self.word("%t, %s, 7,"));
         for (ty, attribute) in &signature.parameters {
             let value = match ty {
                 &FLAT => {

@@ -18,9 +18,9 @@ impl Writer<'_> {
         (0..count).map(|at| self.text(at)).collect::<String>() + "never:\n  unreachable\n"
     }
 
-    /// Whether the lanes of a work-group all take the same way.
+    /// Whether the lanes of a work-group all take the same way, through loops with one entry.
     pub fn is_in_step(&self) -> bool {
-        self.uniformity == 100 && !matches!(self.role, Role::Callee { .. })
+        self.uniformity == 100 && !self.graph.needs_fuel() && !matches!(self.role, Role::Callee { .. })
     }
 
     fn start_block(&mut self) {
@@ -79,10 +79,11 @@ impl Writer<'_> {
 
     /// A number from 0 to 3 to branch on.
     fn way(&mut self) -> Value {
-        if !self.is_uniform() {
+        let names = if self.is_uniform() { "%s %t" } else { "%x %y _ _" };
+        let (argument, amount) = (Value::new(&I32, self.word(names)), self.rng.u32(..4));
+        if argument.name.is_empty() {
             return self.index(4);
         }
-        let (argument, amount) = (Value::new(&I32, self.word("%s %t")), self.rng.u32(..4));
         let mut number = self.binary("lshr", &argument, amount);
         if let Some(header) = self.graph.loops.iter().rfind(|range| range.contains(&self.at)) {
             number = self.binary("add", &number, format!("%round{}", header.start));
@@ -91,7 +92,7 @@ impl Writer<'_> {
     }
 
     fn branch_condition(&mut self) -> Value {
-        if !self.is_uniform() {
+        if !self.is_uniform() && self.rng.bool() {
             return self.condition();
         }
         let way = self.way();
@@ -152,11 +153,13 @@ impl Writer<'_> {
             lines.extend(predecessors.first().map(|_| format!("{name} = phi {ty} {}", incoming.join(", "))));
         };
         phi(self, &Value::new(&I32, format!("%hash{at}")), &|this| this.block().hash.clone());
-        if self.graph.exits.iter().any(|exit| matches!(exit, Exit::Fueled(_))) {
+        if self.graph.needs_fuel() {
             phi(self, &Value::new(&I32, format!("%fuel{at}")), &|this| this.block().fuel.clone());
         }
         for value in self.blocks[at].phis.clone() {
-            phi(self, &value, &|this| if this.one_in(100) { "poison".to_owned() } else { this.operand(&value.ty).name });
+            phi(self, &value, &|this| {
+                if this.one_in(100) { "poison".to_owned() } else { this.operand(&value.ty).name }
+            });
         }
         lines.append(&mut self.blocks[at].lines);
         format!("b{at}:\n  {}\n", lines.join("\n  "))

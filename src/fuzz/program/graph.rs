@@ -101,6 +101,10 @@ impl Graph {
         }
     }
 
+    pub fn needs_fuel(&self) -> bool {
+        self.exits.iter().any(|exit| matches!(exit, Exit::Fueled(_)))
+    }
+
     /// One for each edge.
     pub fn predecessors(&self, block: usize) -> Vec<usize> {
         let edges =

@@ -5,16 +5,19 @@ use super::writer::{Value, Writer};
 use crate::fuzz::types::{I32, I64, Type};
 
 impl Writer<'_> {
-    /// An atomic on one address. Each operation has its own, so that the order of the lanes leaves the same there.
+    /// An atomic whose lanes may have one address. Each operation has its own, so that any order leaves the same there.
     pub fn shared_atomic(&mut self) {
         const NAMES: [&str; 9] = ["add", "sub", "and", "or", "xor", "max", "min", "umax", "umin"];
         let (at, ty) = (self.rng.usize(..NAMES.len()), self.choose(&[I32, I32, I64]));
-        let cell = format!("getelementptr i8, ptr addrspace(1) %shared, i32 {}", 20_000 + 16 * at as u32 + ty.bits() / 8);
+        let (row, column) = (500 + 2 * at as u32 + ty.bits() / 64, self.index(4));
+        let cell = format!("getelementptr [4 x i64], ptr addrspace(1) %shared, i32 {row}, {column}");
         let (cell, value, ordering) = (self.step(&Type::Pointer(1), cell), self.operand(&ty), self.ordering());
         let text = format!("atomicrmw {} {cell}, {value} {ordering}, !amdgpu.no.fine.grained.memory !{{}}", NAMES[at]);
         let old = self.step(&ty, text);
-        if self.role == (Role::Kernel { items: 1 }) || self.one_in(3) {
-            let slot = self.step(&Type::Pointer(1), format!("getelementptr i64, ptr addrspace(1) %own, i32 {}", 100 + at));
+        // The verifier cannot follow the order of lanes that come to one atomic by different calls.
+        if !matches!(self.role, Role::Callee { .. }) && self.rng.bool() {
+            let slot =
+                self.step(&Type::Pointer(1), format!("getelementptr i64, ptr addrspace(1) %own, i32 {}", 100 + at));
             self.emit(format!("store {old}, {slot}"));
         }
     }

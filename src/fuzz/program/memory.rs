@@ -24,7 +24,6 @@ impl Region {
     pub fn small(start: Value) -> Self {
         Self { start, bytes: SMALL, is_writable: true }
     }
-
 }
 
 /// Whether a type fits a small region, and fills all of its bytes.
@@ -88,7 +87,8 @@ impl Writer<'_> {
 
     pub fn derive_pointer(&mut self) {
         let pointer = self.in_scope(|ty| matches!(ty, Type::Pointer(_))).expect("there is `%own`");
-        let derived = if self.rng.bool() { self.compute(&pointer.ty) } else { self.cast("addrspacecast", &pointer, &FLAT) };
+        let derived =
+            if self.rng.bool() { self.compute(&pointer.ty) } else { self.cast("addrspacecast", &pointer, &FLAT) };
         self.offer(derived);
     }
 
@@ -136,7 +136,8 @@ impl Writer<'_> {
             let (name, addend) = self.choose(&[("add nsw", -3), ("add", -70), ("add nuw nsw", 5), ("or disjoint", 64)]);
             (index, flag, bias) = (self.binary(name, &index, addend), "", addend);
         }
-        let (width, extension) = (self.choose(&[8, 16, 32, 32, 64, 64]), if bias < 0 { "sext" } else { self.word("sext zext") });
+        let (width, extension) =
+            (self.choose(&[8, 16, 32, 32, 64, 64]), if bias < 0 { "sext" } else { self.word("sext zext") });
         let index = self.cast(if width < 32 { "trunc" } else { extension }, &index, &Type::Int(width));
         let element = self.step(&pointer.ty, format!("getelementptr {flag} [{stride} x i8], {pointer}, {index}"));
         match bias {
@@ -147,7 +148,8 @@ impl Writer<'_> {
 
     fn accessed_type(&mut self) -> Type {
         let (own, pair) = (self.any_type(), Type::Struct(vec![I32, FLOAT]));
-        let odd = [Type::Int(24), HALF, BYTE.times(3), BOOL.times(8), I16.times(3), pair, Type::Array(3, Box::new(I16))];
+        let odd =
+            [Type::Int(24), HALF, BYTE.times(3), BOOL.times(8), I16.times(3), pair, Type::Array(3, Box::new(I16))];
         match self.rng.u32(..6) {
             0 => self.choose(&odd),
             1 if is_storable(&own) => own,
@@ -169,7 +171,8 @@ impl Writer<'_> {
             let (which, ty) = (self.rng.usize(..bases.len()), self.accessed_type());
             let ((base, align), span, is_writable, next) = &mut bases[which];
             let Some(room) = span.checked_sub(size(&ty)) else { continue };
-            let offset = if *next <= room && !self.one_in(3) { *next } else { self.rng.u32(..=room) & self.choose(&[!0, !3]) };
+            let offset =
+                if *next <= room && !self.one_in(3) { *next } else { self.rng.u32(..=room) & self.choose(&[!0, !3]) };
             (*next, stores) = (offset + size(&ty), stores != self.one_in(3));
             let pointer = self.moved(base, offset.into());
             let align = alignment(offset).min(*align).min(self.choose(&[1, 4, ALIGNMENT, ALIGNMENT]));
@@ -208,7 +211,8 @@ impl Writer<'_> {
 
     /// A scope and an ordering that any atomic may have.
     pub fn ordering(&mut self) -> String {
-        let scope = self.word(r#"_ syncscope("agent") syncscope("agent") syncscope("workgroup") syncscope("wavefront")"#);
+        let scope =
+            self.word(r#"_ syncscope("agent") syncscope("agent") syncscope("workgroup") syncscope("wavefront")"#);
         format!("{scope} {}", self.word("monotonic monotonic seq_cst"))
     }
 
@@ -244,7 +248,8 @@ impl Writer<'_> {
     /// Loads enough to crowd the VGPRs or the SGPRs until the function returns.
     pub fn crowd(&mut self) {
         let is_scalar = self.rng.bool();
-        let start = if is_scalar { Value::new(&Type::Pointer(4), "%table") } else { Value::new(&Type::Pointer(1), "%own") };
+        let start =
+            if is_scalar { Value::new(&Type::Pointer(4), "%table") } else { Value::new(&Type::Pointer(1), "%own") };
         let (words, mut offset) = (self.rng.u32(16..if is_scalar { 120 } else { 70 }), 0);
         while offset < 4 * words {
             let (ty, pointer) = (I32.times(self.choose(&[2, 3, 4, 8, 8, 16])), self.moved(&start, offset.into()));

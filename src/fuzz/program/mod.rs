@@ -109,7 +109,13 @@ impl Generated for Program {
     /// Its opcodes, each once.
     fn summary(&self) -> String {
         let opcode = |at: usize| self.lines[at].rsplit(" = ").next()?.split_whitespace().next();
-        self.removable().into_iter().filter_map(opcode).collect::<BTreeSet<_>>().into_iter().collect::<Vec<_>>().join(" ")
+        self.removable()
+            .into_iter()
+            .filter_map(opcode)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 

@@ -29,7 +29,8 @@ impl Writer<'_> {
             (Type::Float(_), _) | (_, 1..5) => self.converted(ty),
             (_, 5) if *ty == I32 => {
                 let divisor = self.binary("or", &b, 1);
-                self.binary("urem", &a, divisor.name)
+                let name = self.word("urem udiv");
+                self.binary(name, &a, divisor.name)
             }
             (_, 5) if *ty == I64 => {
                 let amount = self.choose(&[1, 32, 40]);
@@ -76,7 +77,11 @@ impl Writer<'_> {
         let (a, b) = (self.in_scope(|own| *own == ty).unwrap_or_else(|| self.operand(&I32)), self.operand(&ty));
         let condition = match self.rng.u32(..6) {
             0 => return self.operand(&BOOL),
-            1 | 2 => self.cast("trunc", &a, &BOOL),
+            1 => self.cast("trunc", &a, &BOOL),
+            2 if self.rng.bool() => {
+                let number = self.cast("sitofp", &a, &FLOAT);
+                self.step(&BOOL, format!("fcmp olt {number}, 2.0"))
+            }
             _ if a.ty != b.ty || a.name == b.name => self.binary("icmp slt", &a, 0),
             _ => {
                 let name = format!("icmp {}", self.word("ult uge slt sgt ne"));
@@ -135,7 +140,8 @@ impl Writer<'_> {
     pub fn observe(&mut self, value: &Value) {
         if self.role != Role::Promotable && is_storable(&value.ty) && self.one_in(3) {
             let offset = 1024 + 32 * self.rng.u32(..200);
-            let pointer = self.step(&Type::Pointer(1), format!("getelementptr i8, ptr addrspace(1) %own, i32 {offset}"));
+            let pointer =
+                self.step(&Type::Pointer(1), format!("getelementptr i8, ptr addrspace(1) %own, i32 {offset}"));
             self.emit(format!("store {value}, {pointer}, align 4"));
         } else if !matches!(value.ty, Type::Pointer(_)) {
             let hash = Value::new(&I32, &self.block().hash);

@@ -111,7 +111,10 @@ impl<'a> Writer<'a> {
     }
 
     pub fn binary(&mut self, name: &str, left: &Value, right: impl fmt::Display) -> Value {
-        self.step(&if name.starts_with("icmp") { left.ty.of(BOOL) } else { left.ty.clone() }, format!("{name} {left}, {right}"))
+        self.step(
+            &if name.starts_with("icmp") { left.ty.of(BOOL) } else { left.ty.clone() },
+            format!("{name} {left}, {right}"),
+        )
     }
 
     pub fn cast(&mut self, name: &str, value: &Value, to: &Type) -> Value {
