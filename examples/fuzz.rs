@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use wavesat::fuzz::{Campaign, Case, Generated, Program};
-use wavesat::{Compiler, UnknownProcessor};
+use wavesat::{Compiler, TargetError};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -31,12 +31,12 @@ struct Options {
     print: bool,
 }
 
-fn main() -> Result<ExitCode, UnknownProcessor> {
+fn main() -> Result<ExitCode, TargetError> {
     let options = Options::parse();
     if options.programs { run::<Program>(&options) } else { run::<Case>(&options) }
 }
 
-fn run<G: Generated>(options: &Options) -> Result<ExitCode, UnknownProcessor> {
+fn run<G: Generated>(options: &Options) -> Result<ExitCode, TargetError> {
     let seeds = options.seed..options.seed.saturating_add(options.count);
     if options.print {
         seeds.for_each(|seed| println!("{}", G::generate(seed)));

@@ -176,7 +176,7 @@ impl Processor {
     /// The encodings that an instruction has, but for DPP, the smallest first.
     pub fn encodings(&self, instruction: &Instruction) -> &'static [Encoding] {
         match self.family(instruction) {
-            Family::Vop3 => &[Encoding::Long],
+            Family::Vop3 | Family::CountLanes | Family::PermuteRows => &[Encoding::Long],
             Family::Vop3p => &[Encoding::Packed],
             family if !family.has_short_encoding() => &[Encoding::Plain],
             _ if instruction.literal.is_some() => &[Encoding::Short],

@@ -56,7 +56,7 @@ fn spills_keep_within_the_attributes() {
         assert!(spills > 0 && stated(&code, "vgpr_count") <= most, "{code}");
         assert!(stated(&code, "private_segment_fixed_size") >= 4 * (stack_words + stated(&code, "vgpr_spill_count")));
         // A callee must also save the registers of its caller, beyond all that.
-        verified_on(2, &module(&text.replace("amdgpu_kernel", "").replace("%in,", "inreg %in,")));
+        verified_on(2, &module(&text.replace("amdgpu_kernel", "").replacen("%in,", "inreg %in,", 1)));
     }
 }
 

@@ -120,7 +120,7 @@ fn a_uniform_operand_needs_no_other_lane() {
 
 #[test]
 fn dpp_combines_every_operation() {
-    check_expansion(&combining_without(&[]), false, |code| code.contains("row_shr"));
+    check_expansion(&combining_without(&[]), false, |code| code.contains("row_bcast"));
 }
 
 #[test]
