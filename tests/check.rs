@@ -177,3 +177,41 @@ fn nine_in_ten_built_in_rules_are_proved_and_the_others_are_listed() {
     );
     assert!(10 * output.matches(": tested only: ").count() <= check::built_in().len(), "{errors}");
 }
+
+/// What proofs by algebra rest on. A float is a factor once it is canonical.
+#[test]
+#[ignore = "needs an SMT solver"]
+fn the_operators_that_combine_lanes_obey_their_laws() {
+    let laws = "
+        (each w (32 64)
+          (each (with op own twice)
+            ((sum add bits (shl ?a 1)) (all and bits ?a) (any or bits ?a) (parity xor bits 0)
+             (least-signed smin bits ?a) (most-signed smax bits ?a) (least-unsigned umin bits ?a)
+             (most-unsigned umax bits ?a) (least-float minimumnum canonicalize (canonicalize ?a))
+             (most-float maximumnum canonicalize (canonicalize ?a)))
+            (rule {op}-associates-{w} ({op}.i{w} ({op} ?a ?b) ?c) ({op} ?a ({op} ?b ?c)))
+            (rule {op}-commutes-{w} ({op}.i{w} ?a ?b) ({op} ?b ?a))
+            (rule {op}-has-identity-{w} ({op}.i{w} ?a ?c) ({own}.i{w} ?a) :if (const ?c) (= ?c (identity {with} {w})))
+            (rule {op}-of-repeats-{w} ({op}.i{w} ?a ?a) {twice}))
+          (each op (min max)
+            (rule {op}-of-factors-{w} ({op}imumnum.f{w} ?a ?b) (f{op}_ieee (canonicalize ?a) (canonicalize ?b)))
+            (rule {op}-is-a-factor-{w} (canonicalize ({op}imumnum.f{w} ?a ?b)) ({op}imumnum ?a ?b))))";
+    let prover = with_solver();
+    Rule::read_all(Source::new("laws.rules", laws)).unwrap().par_iter().for_each(|law| {
+        let verdict = prover.check(law);
+        assert!(verdict.is_complete(), "{}: {verdict}", law.name);
+    });
+}
+
+#[test]
+fn a_scan_is_proved_only_if_each_lane_is_in_it_once() {
+    let verdict = |right: &str| {
+        let rule = read(&format!("(refine r (wave_scan.i?w sum ?a ?exec) {right})")).unwrap();
+        Prover::default().check(&rule)
+    };
+    assert!(verdict("(add ?a (wave_prefix sum ?a ?exec))").is_complete());
+    assert!(matches!(verdict("(add (add ?a ?a) (wave_prefix sum ?a ?exec))"), Verdict::False(_)));
+    // Wrong only where a lane holds one value, which no test comes upon.
+    let rarely_wrong = "(add (select (eq ?a 0x7b3d91c5) 0 ?a) (wave_prefix sum ?a ?exec))";
+    assert_eq!(verdict(rarely_wrong), Verdict::Tested(Obstacle::Lanes));
+}

@@ -268,6 +268,11 @@ operations! {
     /// The second operand from another lane, or else the first. From the low bits up the parameter has the control in
     /// 12, the masks of rows and of banks in 4 each, and `bound_ctrl`.
     Dpp "dpp" (Own Own Mask) Own Wave Exact;
+    /// The second operand from the lane of a row that a nibble of the third names, or else the first. The parameter has
+    /// a bit for the other row of a pair, then `fi` and `bound_ctrl`.
+    RowPermute "row_permute" (Own Own Whole Mask) Own Wave Exact;
+    /// The value from 32 lanes away.
+    OtherHalf "other_half" (Own Mask) Own Wave Exact;
     /// One lane's value. With the parameter 1 that is computed with every lane active.
     ReadLane "read_lane" (Own Word Mask) Own Wave Exact;
     /// `ds_swizzle_b32` with the parameter as its pattern.
@@ -322,7 +327,7 @@ impl Op {
     /// Whether a number stands before its operands.
     pub fn has_parameter(self) -> bool {
         use Op::*;
-        matches!(self, Slice | Fcmp | FdivLoose | SqrtLoose | CountBelow | Dpp | ReadLane | Swizzle | Permute)
+        matches!(self, Slice | Fcmp | FdivLoose | SqrtLoose | CountBelow | Dpp | RowPermute | ReadLane | Swizzle | Permute)
             || self.combines()
     }
 

@@ -155,7 +155,7 @@ fn the_documented_commands_print_what_is_shown() {
         std::fs::copy(&path, sandbox.path("examples").join(path.file_name().unwrap())).unwrap();
     }
     let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    for page in ["README.md", "docs/commands.md", "docs/folding.md", "docs/rules.md"] {
+    for page in ["README.md", "docs/commands.md", "docs/folding.md", "docs/rules.md", "docs/waves.md"] {
         let text = read(in_project(page));
         let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
         let mut count = 0;

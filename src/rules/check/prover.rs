@@ -48,7 +48,7 @@ impl Prover {
     pub fn check(&self, rule: &Rule) -> Verdict {
         let start = Instant::now();
         let verdict = match waves::crosses_lanes(rule) {
-            true => waves::test(rule).map(|()| Verdict::Tested(Obstacle::Lanes)),
+            true => waves::verdict(rule),
             false => self.verdict(&Unknowns::of(rule)),
         };
         let verdict = verdict.unwrap_or_else(Verdict::False);

@@ -39,6 +39,8 @@ pub enum Method {
     Exhaustion,
     /// A solver found that there is no counterexample.
     Solver,
+    /// Both sides combine the same lanes, with an operator that is associative and commutative.
+    Algebra,
 }
 
 /// Why there is no proof.
@@ -89,6 +91,7 @@ impl fmt::Display for Proof {
             Method::Identity => "identity",
             Method::Exhaustion => "exhaustion",
             Method::Solver => "solver",
+            Method::Algebra => "algebra",
         });
         write!(f, "proved at {} ({})", list(&self.types), Vec::from_iter(methods).join(", "))?;
         self.obstacle.iter().try_for_each(|obstacle| write!(f, "; tested only at {}: {obstacle}", list(&self.unproved)))
