@@ -183,16 +183,18 @@ fn nine_in_ten_built_in_rules_are_proved_and_the_others_are_listed() {
 #[ignore = "needs an SMT solver"]
 fn the_operators_that_combine_lanes_obey_their_laws() {
     let laws = "
+        (define (doubled ?a) (shl ?a 1))
+        (define (cancelled ?a) 0)
         (each w (32 64)
           (each (with op own twice)
-            ((sum add bits (shl ?a 1)) (all and bits ?a) (any or bits ?a) (parity xor bits 0)
-             (least-signed smin bits ?a) (most-signed smax bits ?a) (least-unsigned umin bits ?a)
-             (most-unsigned umax bits ?a) (least-float minimumnum canonicalize (canonicalize ?a))
-             (most-float maximumnum canonicalize (canonicalize ?a)))
+            ((sum add bits doubled) (all and bits bits) (any or bits bits) (parity xor bits cancelled)
+             (least-signed smin bits bits) (most-signed smax bits bits) (least-unsigned umin bits bits)
+             (most-unsigned umax bits bits) (least-float minimumnum canonicalize canonicalize)
+             (most-float maximumnum canonicalize canonicalize))
             (rule {op}-associates-{w} ({op}.i{w} ({op} ?a ?b) ?c) ({op} ?a ({op} ?b ?c)))
             (rule {op}-commutes-{w} ({op}.i{w} ?a ?b) ({op} ?b ?a))
-            (rule {op}-has-identity-{w} ({op}.i{w} ?a ?c) ({own}.i{w} ?a) :if (const ?c) (= ?c (identity {with} {w})))
-            (rule {op}-of-repeats-{w} ({op}.i{w} ?a ?a) {twice}))
+            (rule {op}-has-identity-{w} ({op}.i{w} ?a ?c) ({own} ?a) :if (const ?c) (= ?c (identity {with} {w})))
+            (rule {op}-of-repeats-{w} ({op}.i{w} ?a ?a) ({twice} ?a)))
           (each op (min max)
             (rule {op}-of-factors-{w} ({op}imumnum.f{w} ?a ?b) (f{op}_ieee (canonicalize ?a) (canonicalize ?b)))
             (rule {op}-is-a-factor-{w} (canonicalize ({op}imumnum.f{w} ?a ?b)) ({op}imumnum ?a ?b))))";

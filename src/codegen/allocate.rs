@@ -11,9 +11,10 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::budget::Budget;
-use super::code::{Action, Bank, Code, Tuple, Virtual};
+use super::code::{Action, Argument, Bank, Code, Tuple, Virtual};
 use super::liveness::{Liveness, Timeline, timelines};
-use crate::target::{File, Register, abi};
+use super::pairs::pairable;
+use crate::target::{File, Register};
 
 /// Merging stops at this many registers, unless a tuple is that wide already: wide groups are hard to place.
 const MAX_SPAN: usize = 4;
@@ -28,6 +29,9 @@ struct Group {
     /// The copies that it takes part in.
     copies: SmallVec<[u32; 2]>,
     first: Option<u16>,
+    /// The addend that it could overwrite with a shorter instruction, and the result that it could be issued with.
+    addend: Option<Virtual>,
+    partner: Option<Virtual>,
 }
 
 struct Allocator<'a> {
@@ -92,6 +96,26 @@ pub fn allocate(code: &Code, live: &Liveness, budget: &Budget, priority: Priorit
         .collect())
 }
 
+fn note_hints(code: &Code, groups: &mut [Group]) {
+    let (processor, mut unpaired) = (code.processor, None::<Virtual>);
+    if !processor.has_dual_issue() {
+        return;
+    }
+    for op in code.ops() {
+        let accumulates =
+            matches!(op.action, Action::Compute { instruction, .. } if processor.accumulating(instruction).is_some());
+        if !accumulates && pairable(op).is_none() {
+            continue;
+        }
+        let group = &mut groups[op.results[0].tuple as usize];
+        group.partner = unpaired.take().filter(|&other| op.reads().all(|read| read != other));
+        unpaired = op.results.first().copied().filter(|_| group.partner.is_none());
+        if let (true, Some(&(Argument::Register(addend), _))) = (accumulates, op.operands.last()) {
+            group.addend = Some(addend).filter(|&addend| code.bank(addend).file() == Some(File::Vector));
+        }
+    }
+}
+
 impl<'a> Allocator<'a> {
     fn new(code: &'a Code, live: &Liveness, budget: &'a Budget, priority: Priority) -> Self {
         let (timelines, calls) = timelines(code, live, priority == Priority::Earliest);
@@ -99,10 +123,15 @@ impl<'a> Allocator<'a> {
         let group = |(tuple, at): (&Tuple, u32)| Group {
             bank: tuple.bank,
             timelines: timelines.by_ref().take(tuple.units.count.into()).collect(),
-            alignment: (tuple.bank.file().map_or(1, |file| Register::alignment(file, tuple.units.count).into()), 0),
+            alignment: (
+                tuple.bank.file().map_or(1, |file| code.processor.alignment(file, tuple.units.count).into()),
+                0,
+            ),
             members: [at].into_iter().collect(),
             copies: SmallVec::new(),
             first: None,
+            addend: None,
+            partner: None,
         };
         let mut groups: Vec<Group> = code.tuples.iter().zip(0..).map(group).collect();
 
@@ -116,6 +145,7 @@ impl<'a> Allocator<'a> {
         for (at, copy) in copies.iter().enumerate() {
             copy.iter().for_each(|side| groups[side.tuple as usize].copies.push(at as u32));
         }
+        note_hints(code, &mut groups);
         let files = [budget.ends[0].max(32), Register::VCC.numbers().end, 0, 0]
             .map(|count| vec![Timeline::default(); count.into()]);
         Self {
@@ -193,12 +223,13 @@ impl<'a> Allocator<'a> {
         let is_apart = self.is_apart(group.bank);
         let is_free = |(number, own): (u16, &Timeline)| {
             let register = self.files[file as usize].get(usize::from(number));
-            (self.budget.offers(file, number) || group.bank == Bank::Mask && Register::VCC.numbers().contains(&number))
+            (self.budget.offers(file, number)
+                || group.bank == Bank::Mask && self.code.processor.vcc().numbers().contains(&number))
                 && register.is_some_and(|register| {
                     let is_kept = file == File::Vector && self.kept_apart.contains(&number);
                     (is_kept == is_apart || is_apart && register.start().is_none()) && !register.conflicts(own)
                 })
-                && (abi::is_preserved(file, number) || !self.calls.conflicts(own))
+                && (self.code.processor.preserves(file, number) || !self.calls.conflicts(own))
         };
         let fits =
             i32::from(first) % group.alignment.0 == group.alignment.1 && (first..).zip(&group.timelines).all(is_free);
@@ -218,6 +249,19 @@ impl<'a> Allocator<'a> {
         }
     }
 
+    /// Puts a group where its instruction can be shorter or half of a pair, if that takes no new register.
+    fn take_hint(&mut self, group: usize) -> bool {
+        let number = |register: Option<Virtual>| {
+            let (group, offset) = self.home(register?);
+            Some(i32::from(self.groups[group].first?) + offset)
+        };
+        let (addend, partner) = (number(self.groups[group].addend), number(self.groups[group].partner));
+        let is_used = |&number: &i32| self.files[0].get(number as usize).is_some_and(|it| it.start().is_some());
+        let others: SmallVec<[i32; 32]> =
+            partner.into_iter().flat_map(|partner| (1 - partner % 2..).step_by(2).take_while(is_used)).collect();
+        addend.into_iter().chain(others).any(|first| self.try_assign(group, first))
+    }
+
     fn place(&mut self, group: usize) -> Result<(), File> {
         if let Bank::Slot(file) = self.groups[group].bank {
             let (slots, own) = (&mut self.files[2 + file as usize], &self.groups[group].timelines[0]);
@@ -232,6 +276,9 @@ impl<'a> Allocator<'a> {
             if if self.home(a).0 == group { self.follow(a, b) } else { self.follow(b, a) } {
                 return Ok(());
             }
+        }
+        if self.take_hint(group) {
+            return Ok(());
         }
         let bank = self.groups[group].bank;
         let file = bank.file().unwrap_or(File::Scalar);

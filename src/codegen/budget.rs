@@ -1,7 +1,7 @@
 //! The registers that allocation may give out.
 
 use crate::saturate::Skeleton;
-use crate::target::{File, abi};
+use crate::target::{File, Processor, abi};
 
 /// The fewest VGPRs with which a function can pass arguments and keep anything across a call.
 const FEWEST_FOR_CALLS: u16 = 48;
@@ -9,11 +9,14 @@ const FEWEST_FOR_CALLS: u16 = 48;
 /// What a function may use, and at what price.
 #[derive(Clone, Debug)]
 pub struct Budget {
+    processor: &'static Processor,
     /// One more than the highest number, for VGPRs and for SGPRs.
     pub ends: [u16; 2],
+    /// How many AGPRs can take spills.
+    pub agprs: u16,
     pub is_kernel: bool,
     pub calls: bool,
-    /// Whether s0 to s3 describe the stack.
+    /// Whether it may reach the stack.
     pub has_stack: bool,
     /// Whether no inactive lane holds anything while code runs on the whole wave, so that such code may use any VGPR.
     pub owns_all_lanes: bool,
@@ -22,7 +25,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(skeleton: &Skeleton, calls: bool, uses_stack: bool) -> Self {
+    pub fn new(skeleton: &Skeleton, processor: &'static Processor, calls: bool, uses_stack: bool) -> Self {
         let (limits, is_kernel) = (skeleton.limits, skeleton.is_kernel);
         let follows_abi = calls || !is_kernel;
         let least = if calls {
@@ -33,8 +36,18 @@ impl Budget {
             0
         };
         let ends = [limits.vgprs.max(least), limits.sgprs.max(least).min(abi::SGPR_COUNT)];
+        // Those that callees preserve would have to be saved, which is no better than a spill.
+        let agprs = if calls {
+            0
+        } else if is_kernel {
+            limits.agprs
+        } else {
+            limits.agprs.min(abi::FIRST_PRESERVED_AGPR)
+        };
         Self {
+            processor,
             ends,
+            agprs,
             is_kernel,
             calls,
             has_stack: follows_abi || uses_stack,
@@ -48,14 +61,18 @@ impl Budget {
         number < self.ends[file as usize]
             && match file {
                 File::Vector => !self.withheld.contains(&number),
-                File::Scalar if abi::SCRATCH_DESCRIPTOR.numbers().contains(&number) => !self.has_stack,
+                File::Scalar
+                    if self.processor.scratch_descriptor().is_some_and(|it| it.numbers().contains(&number)) =>
+                {
+                    !self.has_stack
+                }
                 File::Scalar => self.is_kernel && !self.calls || !linkage.contains(&number),
             }
     }
 
     /// Whether using a register means saving it for the caller.
     pub fn must_save(&self, file: File, number: u16) -> bool {
-        !self.is_kernel && abi::is_preserved(file, number)
+        !self.is_kernel && self.processor.preserves(file, number)
     }
 
     /// How many of the registers on offer pass a test.
@@ -65,7 +82,7 @@ impl Budget {
 
     /// Whether a VGPR could hold the frame's values throughout.
     pub fn survives_calls(&self, number: u16) -> bool {
-        !self.calls || abi::is_preserved(File::Vector, number)
+        !self.calls || self.processor.preserves(File::Vector, number)
     }
 
     /// Keeps one more VGPR for the frame, if there is one.

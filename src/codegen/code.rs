@@ -8,7 +8,7 @@ use crate::ir::GlobalId;
 use crate::saturate::{Access, Addressing};
 use crate::target::kernel::Input;
 use crate::target::ordering::Waits;
-use crate::target::{Encoding, Family, File, Inline, Instruction, Isa, Modifiers, Part, Register};
+use crate::target::{Encoding, Family, File, Inline, Instruction, Isa, Modifiers, Part, Processor, Register};
 
 /// Where a virtual register must end up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub enum Bank {
     Any(File),
     /// VGPRs that are written with every lane active.
     WholeWave,
-    /// Any two SGPRs, and VCC for preference.
+    /// The SGPRs of a lane mask, and VCC for preference.
     Mask,
     /// These registers.
     Fixed(Register),
@@ -25,7 +25,7 @@ pub enum Bank {
     Reserved(Register),
     /// SCC, which is not allocated.
     Scc,
-    /// Where a register of a file is spilled: a word of the stack for a VGPR, and a lane of a VGPR for an SGPR.
+    /// Where a register of a file is spilled: an AGPR or a word of the stack for a VGPR, and a lane of a VGPR for an SGPR.
     Slot(File),
 }
 
@@ -113,6 +113,8 @@ pub enum Action {
     Drain(Waits),
     /// Waits until `vmcnt` and `lgkmcnt` are at most so much. With neither it waits for everything.
     Wait([Option<u8>; 2]),
+    /// Waits for all stores, where they have a counter of their own.
+    WaitForStores,
     /// Passes so many wait states.
     Idle(u32),
     /// The operands are the results.
@@ -132,6 +134,7 @@ impl Action {
             }
             Self::Call(_) => "s_swappc_b64",
             Self::Wait(_) => "s_waitcnt",
+            Self::WaitForStores => "s_waitcnt_vscnt",
             Self::Idle(_) => "s_nop",
             Self::Return => "s_setpc_b64",
             Self::End => "s_endpgm",
@@ -154,6 +157,14 @@ impl Action {
     }
 }
 
+/// Whether an op is one half of a dual instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Issue {
+    Alone,
+    First,
+    Second,
+}
+
 #[derive(Clone, Debug)]
 pub struct Op<R> {
     pub action: Action,
@@ -165,6 +176,7 @@ pub struct Op<R> {
     pub effect: Option<u32>,
     /// Whether it runs with every lane active.
     pub whole_wave: bool,
+    pub issue: Issue,
 }
 
 impl<R: Copy> Op<R> {
@@ -176,6 +188,7 @@ impl<R: Copy> Op<R> {
             value: None,
             effect: None,
             whole_wave: false,
+            issue: Issue::Alone,
         }
     }
 
@@ -196,6 +209,16 @@ impl<R: Copy> Op<R> {
         Self::compute(name, Encoding::Plain, results, operands)
     }
 
+    /// The scalar instruction on 64 bits of this name, or its twin for a wave of 32 lanes.
+    pub fn on_masks(processor: &Processor, name: &str, results: &[R], operands: &[Argument<R>]) -> Self {
+        let instruction = processor.on_masks(name);
+        Self::new(
+            Action::Compute { instruction, encoding: Encoding::Plain, destination: Part::Whole },
+            results,
+            operands,
+        )
+    }
+
     pub fn jump(name: &str, label: usize, operands: &[Argument<R>]) -> Self {
         Self::new(Action::Jump { instruction: Isa::get().required(name), label }, &[], operands)
     }
@@ -203,6 +226,7 @@ impl<R: Copy> Op<R> {
     /// Whether its last operand is what its destination held.
     pub fn keeps_destination(&self) -> bool {
         matches!(self.action, Action::Compute { destination, .. } if destination != Part::Whole)
+            || matches!(self.action, Action::Compute { instruction, .. } if instruction.tied && self.operands.len() == instruction.operands.len())
             || matches!(self.action, Action::Compute { instruction, encoding: Encoding::Dpp(_), .. } if self.operands.len() > instruction.operands.len())
     }
 
@@ -248,8 +272,9 @@ pub struct Block {
 }
 
 /// A function on virtual registers.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Code {
+    pub processor: &'static Processor,
     pub blocks: Vec<Block>,
     pub tuples: Vec<Tuple>,
     pub effects: Vec<Duties>,
@@ -260,13 +285,18 @@ pub struct Code {
 }
 
 impl Code {
+    pub fn new(processor: &'static Processor) -> Self {
+        let (blocks, tuples, effects, inputs, scopes) = Default::default();
+        Self { processor, blocks, tuples, effects, inputs, scopes }
+    }
+
     pub fn unit_count(&self) -> usize {
         self.tuples.last().map_or(0, |last| last.units.units().end)
     }
 
     /// For each unit, the file in whose numbered registers it will be.
     pub fn unit_files(&self) -> Vec<Option<File>> {
-        let file = |tuple: &Tuple| tuple.bank.file().filter(|_| tuple.bank != Bank::Fixed(Register::VCC));
+        let file = |tuple: &Tuple| tuple.bank.file().filter(|_| tuple.bank != Bank::Fixed(self.processor.vcc()));
         self.tuples.iter().flat_map(|tuple| std::iter::repeat_n(file(tuple), tuple.units.count.into())).collect()
     }
 
@@ -277,7 +307,7 @@ impl Code {
     }
 
     pub fn new_mask(&mut self) -> Virtual {
-        self.new_tuple(Bank::Mask, 2)
+        self.new_tuple(Bank::Mask, self.processor.mask_words())
     }
 
     pub fn new_fixed(&mut self, register: Register) -> Virtual {
@@ -296,7 +326,7 @@ impl Code {
     pub fn in_a_row(&self, units: &[Virtual]) -> Option<Virtual> {
         let (count, tuple) = (units.iter().map(|unit| unit.count).sum(), self.tuples[units[0].tuple as usize]);
         let aligned =
-            |file| ((units[0].first - tuple.units.first) as u16).is_multiple_of(Register::alignment(file, count));
+            |file| ((units[0].first - tuple.units.first) as u16).is_multiple_of(self.processor.alignment(file, count));
         let consecutive = units.is_sorted_by(|a, b| a.tuple == b.tuple && a.first + 1 == b.first);
         (consecutive && tuple.bank.file().is_none_or(aligned)).then_some(Virtual { count, ..units[0] })
     }

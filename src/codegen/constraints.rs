@@ -66,15 +66,15 @@ pub fn copy_to_required_registers(code: &mut Code) {
                 }
             }
             if let Action::Compute { instruction, encoding, .. } = op.action {
-                if instruction.needs_vcc(encoding) {
+                if code.processor.needs_vcc(instruction, encoding) {
                     for ((operand, _), _) in
                         op.operands.iter_mut().zip(&instruction.operands).filter(|(_, port)| port.is_bit())
                     {
-                        ops.extend(redirect(operand, code.new_fixed(Register::VCC)));
+                        ops.extend(redirect(operand, code.new_fixed(code.processor.vcc())));
                     }
                     for (result, _) in op.results.iter_mut().zip(&instruction.results).filter(|(_, port)| port.is_bit())
                     {
-                        let vcc = code.new_fixed(Register::VCC);
+                        let vcc = code.new_fixed(code.processor.vcc());
                         after.push(Op::copy(std::mem::replace(result, vcc), vcc));
                     }
                 }

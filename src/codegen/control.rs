@@ -3,7 +3,7 @@
 use super::code::{Action, Argument, Block, Code, Op, Virtual, integer};
 use super::lower::Body;
 use crate::saturate::{Route, Skeleton};
-use crate::target::{Family, File, Processor, Register};
+use crate::target::{Family, File, Processor};
 
 /// Code of up to so many cycles runs with no lanes rather than pay for a jump over it.
 const SHORT: u64 = 16;
@@ -47,7 +47,7 @@ pub fn link(skeleton: &Skeleton, bodies: Vec<Body>, code: &mut Code, processor: 
     let cycles_before = cycles.scan(0, |sum, cycles| Some(std::mem::replace(sum, *sum + cycles))).collect();
     let mut control = Control {
         skeleton,
-        exec: code.new_reserved(Register::EXEC),
+        exec: code.new_reserved(processor.exec()),
         code,
         arrivals: Vec::new(),
         children: vec![Vec::new(); bodies.len()],
@@ -181,18 +181,35 @@ impl Control<'_> {
     }
 
     fn set(&mut self, mask: Virtual, value: Argument<Virtual>) {
-        self.push(Op::scalar("s_mov_b64", &[mask], &[value]));
+        self.push(Op::on_masks(self.code.processor, "s_mov_b64", &[mask], &[value]));
     }
 
     fn logic(&mut self, name: &str, to: Virtual, operands: [Virtual; 2]) {
         let scc = self.code.new_scc();
-        self.push(Op::scalar(name, &[to, scc], &operands.map(Argument::Register)));
+        self.push(Op::on_masks(self.code.processor, name, &[to, scc], &operands.map(Argument::Register)));
     }
 
     /// Sets `to` to the lanes of `all` for which a block's condition is `side`.
     fn select(&mut self, to: Virtual, all: Virtual, block: usize, side: bool) {
         let condition = self.conditions[block].expect("a branch has a condition");
         self.logic(if side { "s_and_b64" } else { "s_andn2_b64" }, to, [all, condition]);
+    }
+
+    /// Keeps EXEC in `saved`, and narrows it to the lanes for which a block's condition is `side`.
+    fn save_and_select(&mut self, saved: Virtual, block: usize, side: bool) {
+        let (exec, processor) = (self.exec, self.code.processor);
+        let name = if side { "s_and_saveexec_b64" } else { "s_andn1_saveexec_b64" };
+        if let Some(condition) = self.conditions[block].filter(|_| processor.has(processor.on_masks(name))) {
+            let scc = self.code.new_scc();
+            return self.push(Op::on_masks(
+                processor,
+                name,
+                &[saved, exec, scc],
+                &[condition, exec].map(Argument::Register),
+            ));
+        }
+        self.set(saved, Argument::Register(exec));
+        self.select(exec, exec, block, side);
     }
 
     fn go_to(&mut self, station: usize) {
@@ -289,11 +306,7 @@ impl Control<'_> {
                     }
                 }
                 match (narrowed, self.saved[block]) {
-                    (Some(side), Some(saved)) => {
-                        let (name, scc) =
-                            (if side { "s_and_saveexec_b64" } else { "s_andn1_saveexec_b64" }, self.code.new_scc());
-                        self.push(Op::scalar(name, &[saved, exec, scc], &[condition, exec].map(Argument::Register)));
-                    }
+                    (Some(side), Some(saved)) => self.save_and_select(saved, block, side),
                     (Some(side), None) => self.select(exec, exec, block, side),
                     (None, _) => {}
                 }

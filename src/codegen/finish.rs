@@ -4,14 +4,15 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::Usage;
-use super::code::{Action, Argument, Bank, Code, Op, Virtual};
+use super::code::{Action, Argument, Bank, Code, Issue, Op, Virtual, integer};
 use super::frame::Frame;
 use crate::ir::GlobalId;
-use crate::target::{Encoding, Family, File, Instruction, Isa, Origin, Processor, Register, Source};
+use crate::target::{Encoding, Family, File, Instruction, Isa, Origin, Processor, Register, Source, Space};
 
 /// A function's finished instructions.
 #[derive(Clone, Debug)]
 pub struct Listing {
+    pub(super) processor: &'static Processor,
     pub(super) ops: Vec<Op<Register>>,
     pub(super) usage: Usage,
     /// The globals that it names, as the assembly spells them.
@@ -21,7 +22,9 @@ pub struct Listing {
 impl Listing {
     /// The price of every instruction once. A wait state costs as much as an `s_nop` that passes one.
     pub fn cost(&self, price: impl Fn(&Instruction) -> u32) -> u32 {
-        let times = |op: &Op<Register>| if let Action::Idle(states) = op.action { states } else { 1 };
+        let times = |op: &Op<Register>| {
+            if let Action::Idle(states) = op.action { states } else { u32::from(op.issue != Issue::Second) }
+        };
         let costs = self.ops.iter().map(|op| op.action.instruction().map_or(0, &price).saturating_mul(times(op)));
         costs.fold(0, u32::saturating_add)
     }
@@ -47,6 +50,10 @@ pub fn with_registers(code: &Code, firsts: &[u16], frame: &Frame, processor: &Pr
     let physical = |register: Virtual| physical(code, firsts, register);
     let mut ops = Vec::with_capacity(code.blocks.iter().map(|block| block.ops.len()).sum());
     frame.enter(&mut ops);
+    let is_local = |op: &Op<Virtual>| op.action.instruction().is_some_and(|found| found.space == Some(Space::Local));
+    let lifts_limit = processor.has_feature("m0-limits-lds") && code.ops().any(is_local);
+    let lift_limit = || lifts_limit.then(|| Op::scalar("s_mov_b32", &[Register::M0], &[integer(-1)]));
+    ops.extend(lift_limit());
     for given in code.ops() {
         let operands = given.operands.iter().filter_map(|&(operand, modifiers)| match operand {
             Argument::Register(register) => Some((Argument::Register(physical(register)?), modifiers)),
@@ -62,6 +69,7 @@ pub fn with_registers(code: &Code, firsts: &[u16], frame: &Frame, processor: &Pr
             value: given.value,
             effect: None,
             whole_wave: false,
+            issue: Issue::Alone,
         };
         match op.action {
             Action::Define => {}
@@ -95,8 +103,10 @@ pub fn with_registers(code: &Code, firsts: &[u16], frame: &Frame, processor: &Pr
                 ops.push(op);
             }
             _ => {
+                let loses_limit = matches!(op.action, Action::Call(_)) || op.reads().any(|read| read == Register::M0);
                 shrink(&mut op, processor);
                 ops.push(op);
+                ops.extend(loses_limit.then(lift_limit).flatten());
             }
         }
     }
@@ -118,8 +128,10 @@ fn shrink(op: &mut Op<Register>, processor: &Processor) {
     let operands = op.operands.iter().map(|&(operand, _)| operand).zip(&instruction.operands);
     let results = op.results.iter().copied().map(Argument::Register).zip(&instruction.results);
     let in_vcc =
-        operands.chain(results).all(|(found, port)| !port.is_bit() || found == Argument::Register(Register::VCC));
-    if !in_vcc || !instruction.needs_vcc(Encoding::Short) {
+        operands.chain(results).all(|(found, port)| !port.is_bit() || found == Argument::Register(processor.vcc()));
+    let accumulating =
+        processor.accumulating(instruction).filter(|_| op.operands[2].0 == Argument::Register(op.results[0]));
+    if accumulating.is_none() && !(in_vcc && instruction.needs_vcc(Encoding::Short)) {
         return;
     }
     let source = |&(operand, modifiers): &(Argument<Register>, _)| {
@@ -133,7 +145,8 @@ fn shrink(op: &mut Op<Register>, processor: &Processor) {
         Source { origin, modifiers }
     };
     let sources: SmallVec<[Source; 4]> = op.operands.iter().map(source).collect();
-    if let Some(encoded) = processor.encode(instruction, &sources, destination, true) {
+    let encoded = processor.encode(accumulating.unwrap_or(instruction), &sources, destination, true);
+    if let Some(encoded) = encoded.filter(|encoded| encoded.encoding == Encoding::Short) {
         op.action =
             Action::Compute { instruction: &Isa::get()[encoded.instruction], encoding: encoded.encoding, destination };
         if encoded.swapped {

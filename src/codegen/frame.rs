@@ -11,7 +11,7 @@ use super::finish::physical;
 use super::usage::Usage;
 use crate::saturate::{Access, Addressing, ScalarAddress, Skeleton};
 use crate::target::kernel::{Input, Inputs};
-use crate::target::{Encoding, Family, File, Isa, Processor, Register, Space, abi};
+use crate::target::{Encoding, Family, File, Isa, Processor, Register, abi};
 
 /// Free at the start and the end of any function that is not a kernel.
 const SCRATCH_SGPR: Register = Register::scalar(40, 1);
@@ -27,7 +27,8 @@ pub struct Frame {
     lanes: u16,
     calls: bool,
     inputs: Inputs,
-    /// Where the slots of VGPRs start, and how many slots each file has.
+    /// How many of the slots of VGPRs are AGPRs, where the others start, and how many slots each file has.
+    agprs: u16,
     slots_at: u32,
     slots: [u16; 2],
     /// The caller's VGPRs and SGPRs that are changed.
@@ -81,8 +82,10 @@ impl Frame {
         let mut unused = unused.map(|number| Register::vector(number, 1));
         let held = (usize::from(slots[1]) + saved[1].len()).div_ceil(lanes as usize);
         let holders: Vec<Register> = (0..held).map(|_| unused.next()).collect::<Option<_>>()?;
-        let reaches = i64::from(skeleton.frame_bytes + 4 * u32::from(slots[0])) <= Space::Stack.offsets().end;
-        let far = if slots[0] == 0 || reaches { None } else { Some(unused.next()?) };
+        let agprs = slots[0].min(budget.agprs);
+        let reaches = i64::from(skeleton.frame_bytes + 4 * u32::from(slots[0] - agprs))
+            <= processor.offsets(processor.stack_space()).end;
+        let far = if slots[0] == agprs || reaches { None } else { Some(unused.next()?) };
         saved[0].extend(far.filter(|far| budget.must_save(File::Vector, far.first)));
         saved[0].retain(|register| !whole.contains(&register.first));
         let saved_whole = whole.into_iter().map(|number| Register::vector(number, 1)).chain(holders.iter().copied());
@@ -94,6 +97,7 @@ impl Frame {
             lanes: lanes as u16,
             calls: budget.calls,
             inputs,
+            agprs,
             slots_at,
             slots,
             saved,
@@ -109,12 +113,17 @@ impl Frame {
         if self.calls { bytes.next_multiple_of(STACK_ALIGN) } else { bytes }
     }
 
+    /// The first offset that an instruction cannot add by itself.
+    fn reach(&self) -> u32 {
+        self.processor.offsets(self.processor.stack_space()).end as u32
+    }
+
     fn saves_at(&self) -> u32 {
-        self.slots_at + 4 * u32::from(self.slots[0])
+        self.slots_at + 4 * u32::from(self.slots[0] - self.agprs)
     }
 
     fn for_wave(&self, bytes: u32) -> Argument<Register> {
-        integer(bytes.wrapping_mul(self.lanes.into()) as i32)
+        integer(bytes.wrapping_mul(self.processor.stack_scale()) as i32)
     }
 
     /// What it needs, before the registers that its ops touch are counted.
@@ -138,13 +147,20 @@ impl Frame {
                 _ => Op::scalar("v_writelane_b32", &[holder], &[Argument::Register(register), lane]),
             });
         }
-        let offset = self.slots_at + 4 * u32::from(slot);
-        let near = offset % Space::Stack.offsets().end as u32;
+        if slot < self.agprs {
+            let agpr = Register::accumulator(slot, 1);
+            return ops.push(match family {
+                Family::Load => Op::scalar("v_accvgpr_read_b32", &[register], &[Argument::Register(agpr)]),
+                _ => Op::scalar("v_accvgpr_write_b32", &[agpr], &[Argument::Register(register)]),
+            });
+        }
+        let offset = self.slots_at + 4 * u32::from(slot - self.agprs);
+        let near = offset % self.reach();
         let far = self.far.filter(|_| near != offset);
         ops.extend(
             far.map(|far| Op::compute("v_mov_b32", Encoding::Short, &[far], &[integer((offset - near) as i32)])),
         );
-        ops.push(transfer(family, register, far, self.base, near));
+        ops.push(self.transfer(family, register, far, self.base, near));
     }
 
     pub fn enter(&self, ops: &mut Ops) {
@@ -176,17 +192,35 @@ impl Frame {
 
     /// Moves the dispatch's scratch memory on to this wave's part of it.
     fn start_scratch(&self, ops: &mut Ops) {
-        let offset = Argument::Register(self.inputs.register(Input::WaveOffset, self.processor));
-        let flat = self
-            .inputs
-            .contains(Input::FlatScratchInit)
-            .then(|| (Register::FLAT_SCRATCH, self.inputs.register(Input::FlatScratchInit, self.processor)));
-        for (to, from) in flat.into_iter().chain([(abi::SCRATCH_DESCRIPTOR, abi::SCRATCH_DESCRIPTOR)]) {
-            for (word, name, addend) in [(0, "s_add_u32", offset), (1, "s_addc_u32", integer(0))] {
-                let [to, from] = [to, from].map(|register| Register::scalar(register.first + word, 1));
-                ops.push(Op::scalar(name, &[to], &[Argument::Register(from), addend]));
+        let (processor, offset) =
+            (self.processor, Argument::Register(self.inputs.register(Input::WaveOffset, self.processor)));
+        let words = |pair: Register| [0, 1].map(|word| Register::scalar(pair.first + word, 1));
+        let add = |to: Register, from: Register| {
+            let ([to_low, to_high], [low, high]) = (words(to), words(from).map(Argument::Register));
+            [
+                Op::scalar("s_add_u32", &[to_low], &[low, offset]),
+                Op::scalar("s_addc_u32", &[to_high], &[high, integer(0)]),
+            ]
+        };
+        if self.inputs.contains(Input::FlatScratchInit) {
+            let given = self.inputs.register(Input::FlatScratchInit, processor);
+            let ([to_low, to_high], [low, high]) = (words(Register::FLAT_SCRATCH), words(given));
+            if processor.has_feature("gfx10") {
+                ops.extend(add(given, given));
+                ops.extend(
+                    [(to_low, low), (to_high, high)]
+                        .map(|(to, from)| Op::scalar("s_setreg_b32", &[to], &[Argument::Register(from)])),
+                );
+            } else if processor.has_feature("gfx9") {
+                ops.extend(add(Register::FLAT_SCRATCH, given));
+            } else {
+                // It is given as an offset and a size, and wanted as the size and the offset in units of 256 bytes.
+                ops.push(Op::scalar("s_mov_b32", &[to_low], &[Argument::Register(high)]));
+                ops.push(Op::scalar("s_add_i32", &[low], &[Argument::Register(low), offset]));
+                ops.push(Op::scalar("s_lshr_b32", &[to_high], &[Argument::Register(low), integer(8)]));
             }
         }
+        ops.extend(add(abi::SCRATCH_DESCRIPTOR, abi::SCRATCH_DESCRIPTOR));
     }
 
     fn move_saved_sgprs(&self, family: Family, ops: &mut Ops) {
@@ -194,52 +228,56 @@ impl Frame {
     }
 
     fn move_saved_vgprs(&self, family: Family, ops: &mut Ops) {
-        let (exec, own) = (Register::EXEC, self.saved[0].len());
+        let (exec, vcc, own) = (self.processor.exec(), self.processor.vcc(), self.saved[0].len());
         for (at, &register) in self.saved[0].iter().chain(&self.saved_whole).enumerate() {
             if at == own {
-                ops.push(Op::scalar(
+                ops.push(Op::on_masks(
+                    self.processor,
                     "s_or_saveexec_b64",
-                    &[Register::VCC, exec],
+                    &[vcc, exec],
                     &[integer(-1), Argument::Register(exec)],
                 ));
             }
             let offset = self.saves_at() + 4 * at as u32;
-            if Space::Stack.offsets().contains(&offset.into()) {
-                ops.push(transfer(family, register, None, Some(abi::STACK_POINTER), offset));
+            if offset < self.reach() {
+                ops.push(self.transfer(family, register, None, Some(abi::STACK_POINTER), offset));
             } else {
                 ops.push(Op::scalar(
                     "s_add_i32",
                     &[SCRATCH_SGPR],
                     &[Argument::Register(abi::STACK_POINTER), self.for_wave(offset)],
                 ));
-                ops.push(transfer(family, register, None, Some(SCRATCH_SGPR), 0));
+                ops.push(self.transfer(family, register, None, Some(SCRATCH_SGPR), 0));
             }
         }
         ops.extend(
-            self.saved_whole.first().map(|_| Op::scalar("s_mov_b64", &[exec], &[Argument::Register(Register::VCC)])),
+            self.saved_whole
+                .first()
+                .map(|_| Op::on_masks(self.processor, "s_mov_b64", &[exec], &[Argument::Register(vcc)])),
         );
     }
-}
 
-/// Moves a VGPR to or from the stack.
-fn transfer(
-    family: Family,
-    register: Register,
-    vector: Option<Register>,
-    scalar: Option<Register>,
-    offset: u32,
-) -> Op<Register> {
-    let instruction = Isa::get().transfer(family, Space::Stack, 32).expect("the stack has words");
-    let addressing = Addressing {
-        vector: vector.is_some(),
-        scalar: scalar.map_or(ScalarAddress::None, ScalarAddress::Fixed),
-        offsets: [offset as i32; 2],
-    };
-    let (result, data) = if family == Family::Load { (Some(register), None) } else { (None, Some(register)) };
-    let operands: Vec<_> = [vector, scalar, data].into_iter().flatten().map(Argument::Register).collect();
-    Op::new(
-        Action::Memory(Access { instruction, bits: Default::default(), invariant: false }, addressing),
-        result.as_slice(),
-        &operands,
-    )
+    /// Moves a VGPR to or from the stack.
+    fn transfer(
+        &self,
+        family: Family,
+        register: Register,
+        vector: Option<Register>,
+        scalar: Option<Register>,
+        offset: u32,
+    ) -> Op<Register> {
+        let instruction = Isa::get().transfer(family, self.processor.stack_space(), 32).expect("the stack has words");
+        let addressing = Addressing {
+            vector: vector.is_some(),
+            scalar: scalar.map_or(ScalarAddress::None, ScalarAddress::Fixed),
+            offsets: [offset as i32; 2],
+        };
+        let (result, data) = if family == Family::Load { (Some(register), None) } else { (None, Some(register)) };
+        let operands: Vec<_> = [vector, scalar, data].into_iter().flatten().map(Argument::Register).collect();
+        Op::new(
+            Action::Memory(Access { instruction, bits: Default::default(), invariant: false }, addressing),
+            result.as_slice(),
+            &operands,
+        )
+    }
 }

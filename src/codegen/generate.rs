@@ -8,8 +8,8 @@ use super::liveness::{Liveness, peak, pressures};
 use super::lower::{Body, Strategy};
 use super::spill::Room;
 use super::{
-    Listing, constraints, control, finish, hazards, hoist, jumps, lower, moves, place, prune, schedule, spill, waits,
-    whole_wave,
+    Listing, constraints, control, delays, finish, hazards, hoist, jumps, lower, moves, pairs, place, prune, schedule,
+    spill, waits, whole_wave,
 };
 use crate::ir::Module;
 use crate::saturate::{Plan, Skeleton};
@@ -67,8 +67,10 @@ impl Generator<'_> {
     /// The waves that a kernel loses to its registers, then the cycles.
     fn rank(&self, listing: &Listing) -> (u32, u32) {
         let (usage, processor, most) = (&listing.usage, self.processor, self.skeleton.limits.max_waves);
-        let waves =
-            processor.occupancy(usage.vgprs, usage.sgprs + processor.named_sgprs(usage.vcc, usage.flat_scratch));
+        let waves = processor.occupancy(
+            processor.vector_registers(usage.vgprs, usage.agprs),
+            usage.sgprs + processor.named_sgprs(usage.vcc, usage.flat_scratch),
+        );
         let lost = if usage.vgpr_spills > 0 { most } else { most.saturating_sub(waves) };
         (if self.skeleton.is_kernel { lost } else { 0 }, listing.cost(|instruction| processor.cycles(instruction)))
     }
@@ -82,7 +84,7 @@ impl Generator<'_> {
 
     /// The code in blocks, ordered for few live registers.
     fn ordered(&self, strategy: Strategy) -> Code {
-        let mut code = Code::default();
+        let mut code = Code::new(self.processor);
         let mut bodies = lower::lower(self.skeleton, self.plan, &self.placement, strategy, &mut code);
         let conditions: Vec<Virtual> = bodies.iter().filter_map(|body| body.condition).collect();
         let lists = bodies.iter_mut().flat_map(|Body { head, ops, tail, .. }| [head, ops, tail]);
@@ -109,8 +111,10 @@ impl Generator<'_> {
         let reaches =
             |space| code.ops().any(|op| op.action.instruction().is_some_and(|found| found.space == Some(space)));
         let calls = code.ops().any(|op| matches!(op.action, Action::Call(_)));
-        let uses_stack = self.skeleton.frame_bytes > 0 || self.skeleton.is_kernel && reaches(Space::Stack);
-        let budget = Budget { owns_all_lanes: self.owns_all_lanes(), ..Budget::new(self.skeleton, calls, uses_stack) };
+        let uses_stack =
+            self.skeleton.frame_bytes > 0 || self.skeleton.is_kernel && reaches(self.processor.stack_space());
+        let mut budget = Budget::new(self.skeleton, self.processor, calls, uses_stack);
+        budget.owns_all_lanes = self.owns_all_lanes();
         if !code.ops().any(|op| op.action.is_load()) {
             return self.complete(code, budget, None);
         }
@@ -184,7 +188,8 @@ impl Generator<'_> {
             let mut spilled: Option<(Code, Liveness)> = None;
             for (at, file) in FILES.into_iter().enumerate() {
                 let hard = budget.count(file, |_| true).saturating_sub(slack[at]);
-                let at_calls = budget.count(file, |number| abi::is_preserved(file, number)).saturating_sub(slack[at]);
+                let at_calls =
+                    budget.count(file, |number| self.processor.preserves(file, number)).saturating_sub(slack[at]);
                 // Pairs and the like leave gaps.
                 let soft = free[at].saturating_sub([1, 4][at]);
                 if needed[at] > free[at].min(hard).saturating_sub([0, 4][at]) || budget.calls {
@@ -257,7 +262,7 @@ impl Generator<'_> {
                 inputs.insert(Input::FlatScratchInit);
             }
         }
-        inputs
+        inputs.existing_on(self.processor)
     }
 
     fn place_inputs(&self, code: &mut Code, budget: &Budget) {
@@ -269,14 +274,25 @@ impl Generator<'_> {
 
     fn finish(&self, code: &Code, firsts: &[u16], frame: &Frame) -> Result<Listing, Shortage> {
         let mut ops = jumps::tidy(finish::with_registers(code, firsts, frame, self.processor));
-        ops = waits::insert(moves::drop_repeated(ops));
+        ops = moves::join_words(moves::drop_repeated(ops), self.processor);
+        if self.processor.has_dual_issue() {
+            ops = pairs::join(ops, self.processor);
+        }
+        ops = waits::insert(ops, self.processor, self.skeleton.is_kernel);
         ops = hazards::insert(ops, self.processor);
+        if self.processor.has_feature("delay-alu") {
+            ops = delays::insert(ops);
+        }
         ops = jumps::bridge(ops).ok_or(Shortage::Reach)?;
         let named = |op: &Op<Register>| match op.operands.last()?.0 {
             Argument::Distance { global, .. } => Some((global, Name::of(self.module, global).to_string())),
             _ => None,
         };
         let (usage, names) = (frame.usage().with_ops(&ops), ops.iter().filter_map(named).collect());
-        if usage.stack_bytes > abi::MAX_STACK_BYTES { Err(Shortage::Stack) } else { Ok(Listing { ops, usage, names }) }
+        if usage.stack_bytes > abi::MAX_STACK_BYTES {
+            Err(Shortage::Stack)
+        } else {
+            Ok(Listing { processor: self.processor, ops, usage, names })
+        }
     }
 }

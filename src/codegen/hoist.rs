@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::code::{Action, Bank, Code, Op, Virtual};
 use super::liveness::Liveness;
-use crate::target::{File, Instruction, Register};
+use crate::target::{File, Instruction};
 
 /// How many ops a load may pass, how many may move with it, and how many loads are tried at one point.
 const REACH: usize = 400;
@@ -111,7 +111,7 @@ impl<'a> Hoister<'a> {
 
     fn run(mut self) -> (Vec<usize>, u64) {
         let ops = self.ops;
-        let (code, exec) = (self.code, Bank::Reserved(Register::EXEC));
+        let (code, exec) = (self.code, Bank::Reserved(self.code.processor.exec()));
         let is_wall = |at: usize| {
             matches!(ops[at].action, Action::Call(_) | Action::Label(_) | Action::Define)
                 || ops[at].results.iter().any(|&result| code.bank(result) == exec)
@@ -164,7 +164,7 @@ impl<'a> Hoister<'a> {
     /// Whether an op is worth issuing during a wait. One that needs VCC should stay beside its partner.
     fn can_fill(&self, at: usize) -> bool {
         let is_free = |instruction: &Instruction, encoding| {
-            instruction.family.is_vector_alu() && !instruction.needs_vcc(encoding)
+            instruction.family.is_vector_alu() && !self.code.processor.needs_vcc(instruction, encoding)
         };
         matches!(self.ops[at].action, Action::Compute { instruction, encoding, .. } if is_free(instruction, encoding))
             && self.nodes[at]

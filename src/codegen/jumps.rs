@@ -2,11 +2,11 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::code::{Action, Argument, Op};
+use super::code::{Action, Argument, Issue, Op};
 use crate::target::{Isa, Register};
 
-/// A jump reaches 32,767 words. No op takes more than two, so this many fit with room for the hops between them.
-const STRETCH: usize = 8_000;
+/// A jump reaches 32,767 words. No op takes more than three, so this many fit with room for the hops between them.
+const STRETCH: usize = 6_000;
 
 type Ops = Vec<Op<Register>>;
 
@@ -104,7 +104,7 @@ fn shorten(ops: Ops) -> Ops {
             _ if kept.last().is_some_and(|last| !last.action.falls_through()) => continue,
             _ if matches!(op.action, Action::End) || replaces_exec(&op) => {
                 let last = kept.iter().rposition(|earlier| !is_label(earlier));
-                last.filter(|&last| kept[last].results[..] == [Register::EXEC]).map(|last| kept.remove(last));
+                last.filter(|&last| writes_only_exec(&kept[last])).map(|last| kept.remove(last));
             }
             _ => {}
         }
@@ -114,7 +114,11 @@ fn shorten(ops: Ops) -> Ops {
 }
 
 fn replaces_exec(op: &Op<Register>) -> bool {
-    op.results[..] == [Register::EXEC] && op.reads().all(|read| read != Register::EXEC)
+    writes_only_exec(op) && op.reads().all(|read| !read.overlaps(Register::EXEC))
+}
+
+fn writes_only_exec(op: &Op<Register>) -> bool {
+    matches!(op.results[..], [result] if result.overlaps(Register::EXEC))
 }
 
 fn opposite(name: &str) -> Option<&'static str> {
@@ -156,7 +160,10 @@ pub fn bridge(ops: Ops) -> Option<Ops> {
             due = Some(std::mem::take(&mut islands[at / STRETCH])).filter(|island| island.len() < STRETCH / 2)?;
         }
         // A distance counts from the instruction before it.
-        if !due.is_empty() && !op.operands.iter().any(|(operand, _)| matches!(operand, Argument::Distance { .. })) {
+        if !due.is_empty()
+            && op.issue != Issue::Second
+            && !op.operands.iter().any(|(operand, _)| matches!(operand, Argument::Distance { .. }))
+        {
             bridged.push(Op::jump("s_branch", next_label, &[]));
             for (label, onward) in due.drain(..) {
                 bridged.extend([Op::new(Action::Label(label), &[], &[]), Op::jump("s_branch", onward, &[])]);

@@ -68,7 +68,7 @@ pub fn timelines(code: &Code, live: &Liveness, clauses: bool) -> (Vec<Timeline>,
     let mut values: Vec<u32> = (0..count as u32).collect();
     // For such a unit: the block that last wrote it, and with what.
     let (mut latest, mut fresh_values) = (vec![(usize::MAX, 0); count], count as u32..);
-    let mut position = 0;
+    let (mut position, is_replayed) = (0, code.processor.has_feature("xnack"));
     for (at, block) in code.blocks.iter().enumerate() {
         let extend = |timelines: &mut [Timeline], unit: usize, end: u32| {
             timelines[unit].0.last_mut().expect("a unit is written before it is read").end = end;
@@ -81,10 +81,9 @@ pub fn timelines(code: &Code, live: &Liveness, clauses: bool) -> (Vec<Timeline>,
         }
         let mut clause = Clause::default();
         for op in &block.ops {
-            op.reads()
-                .filter(allocated)
-                .flat_map(Virtual::units)
-                .for_each(|unit| extend(&mut timelines, unit, position + 1));
+            let outlasts = matches!(op.action, Action::Compute { instruction, .. } if op.results.len() == 2 && code.processor.needs_distinct_result(instruction));
+            let end = position + 1 + u32::from(outlasts);
+            op.reads().filter(allocated).flat_map(Virtual::units).for_each(|unit| extend(&mut timelines, unit, end));
             let mut sources = op.reads().filter(|_| matches!(op.action, Action::Copy)).flat_map(Virtual::units);
             for unit in op.results.iter().copied().filter(allocated).flat_map(Virtual::units) {
                 let copied = sources.next().and_then(|source| match latest[source] {
@@ -102,7 +101,8 @@ pub fn timelines(code: &Code, live: &Liveness, clauses: bool) -> (Vec<Timeline>,
                 calls.0.push(Segment { start: position + 1, end: position + 2, value: u32::MAX });
             }
             position += 2;
-            let held = clause.add(op, clauses).iter().copied().filter(allocated);
+            let held = if is_replayed { clause.add(op, clauses) } else { &[] };
+            let held = held.iter().copied().filter(allocated);
             held.flat_map(Virtual::units)
                 .filter(|&unit| writes[unit] == 1)
                 .for_each(|unit| extend(&mut timelines, unit, position));

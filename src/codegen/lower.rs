@@ -9,7 +9,7 @@ use crate::saturate::{
     Access, Addressing, Definition, Effect, Given, LeafId, Origin, Place, Plan, ScalarAddress, Selected, Skeleton,
     Supply, UseId, Value, ValueId, Work,
 };
-use crate::target::{Encoding, Family, File, Inline, Isa, Modifiers, Port, Register};
+use crate::target::{Encoding, Family, File, Isa, Modifiers, Port};
 
 /// The order that values are first put in, which the scheduler then improves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ struct Lowering<'a> {
 }
 
 pub fn lower(skeleton: &Skeleton, plan: &Plan, placement: &[usize], strategy: Strategy, code: &mut Code) -> Vec<Body> {
-    let exec = code.new_reserved(Register::EXEC);
+    let exec = code.new_reserved(code.processor.exec());
     let leaves = skeleton.leaves.iter().map(|leaf| new_registers(code, leaf.place, leaf.width)).collect::<Vec<_>>();
     let mut bodies: Vec<Body> = skeleton.blocks.iter().map(|_| Body::default()).collect();
     // A phi is written into a variable of its own, since a lane that leaves a loop may still need the phi's old value.
@@ -286,7 +286,7 @@ impl Lowering<'_> {
                 self.emit("s_mov_b64", Encoding::Plain, &[own], &[whole]);
             }
             Origin::Exec => {
-                self.emit("s_mov_b64", Encoding::Plain, &[own], &[Argument::Register(self.exec)]);
+                self.emit_on_masks("s_mov_b64", &[own], &[Argument::Register(self.exec)]);
                 self.exec_copy = Some(own);
             }
             Origin::Symbol(global, table) => {
@@ -340,17 +340,24 @@ impl Lowering<'_> {
         self.ops.push(Op::compute(name, encoding, results, operands));
     }
 
+    fn emit_on_masks(&mut self, name: &str, results: &[Virtual], operands: &[Argument<Virtual>]) {
+        self.ops.push(Op::on_masks(self.code.processor, name, results, operands));
+    }
+
     fn constant(&mut self, bits: &Bits, place: Place) -> Virtual {
-        let registers = self.new_registers(place, bits.width());
+        let (registers, processor) = (self.new_registers(place, bits.width()), self.code.processor);
         let argument = |bits: &Bits| {
             let port = Port { ty: Type::scalar(bits.width()), float: false };
-            Inline::find(bits, port).map_or(Argument::Literal(bits.low_u64() as u32), Argument::Inline)
+            processor.inline(bits, port).map_or(Argument::Literal(bits.low_u64() as u32), Argument::Inline)
         };
         match place {
-            Place::Mask => self.emit("s_mov_b64", Encoding::Plain, &[registers], &[integer(-i32::from(bits.bit(0)))]),
+            Place::Mask => self.emit_on_masks("s_mov_b64", &[registers], &[integer(-i32::from(bits.bit(0)))]),
             Place::Scc => self.emit("s_cmp_eq_u32", Encoding::Plain, &[registers], &[integer(1), argument(bits)]),
-            Place::Sgpr if Definition::moves_as_pair(bits) => {
+            Place::Sgpr if Definition::moves_as_pair(bits, place, processor) => {
                 self.emit("s_mov_b64", Encoding::Plain, &[registers], &[argument(bits)])
+            }
+            Place::Vgpr if Definition::moves_as_pair(bits, place, processor) => {
+                self.emit("v_mov_b64", Encoding::Short, &[registers], &[argument(bits)])
             }
             Place::Sgpr | Place::Vgpr => {
                 let (name, encoding) =
@@ -369,12 +376,10 @@ impl Lowering<'_> {
         match (from, value.place) {
             (Place::Mask, Place::Scc) => {
                 let unused = self.code.new_mask();
-                self.emit("s_and_b64", Encoding::Plain, &[unused, to], &[bit, Argument::Register(self.exec)]);
+                self.emit_on_masks("s_and_b64", &[unused, to], &[bit, Argument::Register(self.exec)]);
             }
             (Place::Mask, _) => self.emit("v_cndmask_b32", Encoding::Long, &[to], &[integer(0), integer(1), bit]),
-            (Place::Scc, Place::Mask) => {
-                self.emit("s_cselect_b64", Encoding::Plain, &[to], &[integer(-1), integer(0), bit])
-            }
+            (Place::Scc, Place::Mask) => self.emit_on_masks("s_cselect_b64", &[to], &[integer(-1), integer(0), bit]),
             (Place::Scc, _) => self.emit("s_cselect_b32", Encoding::Plain, &[to], &[integer(1), integer(0), bit]),
             (Place::Sgpr, _) | (Place::Vgpr, Place::Vgpr) => self.ops.extend(copies(to, source.iter().copied())),
             (Place::Vgpr, Place::Mask) => {
@@ -396,16 +401,25 @@ impl Lowering<'_> {
         let mut inputs = inputs.iter();
         let mut operands = SmallVec::new();
         for (at, operand) in selected.operands.iter().enumerate() {
-            let argument = match operand.supply {
-                Supply::Inline(inline) => Argument::Inline(inline),
-                Supply::Literal(bits) => Argument::Literal(bits),
-                Supply::Input(first) => {
-                    let units = inputs.next().expect("each operand in registers has an input");
-                    Argument::Register(
-                        self.gather(&units[usize::from(first)..][..usize::from(instruction.operands[at].registers())]),
-                    )
-                }
-            };
+            let argument =
+                match operand.supply {
+                    Supply::Inline(inline) => Argument::Inline(inline),
+                    Supply::Literal(bits) => Argument::Literal(bits),
+                    Supply::Input(first) => {
+                        let units = inputs.next().expect("each operand in registers has an input");
+                        let count = usize::from(instruction.operands[at].registers());
+                        let mut units: Units = units[usize::from(first)..].iter().copied().take(count).collect();
+                        // Both lanes of a pair may read one word.
+                        if units.len() < count {
+                            units.push(self.code.new_tuple(
+                                self.code.bank(units[0]).file().map_or(Bank::Any(File::Scalar), Bank::Any),
+                                1,
+                            ));
+                            self.ops.push(Op::new(Action::Define, &units[1..], &[]));
+                        }
+                        Argument::Register(self.gather(&units))
+                    }
+                };
             operands.push((argument, operand.modifiers));
         }
         operands.extend(inputs.next().map(|kept| (Argument::Register(kept[0]), Modifiers::default())));
@@ -416,14 +430,8 @@ impl Lowering<'_> {
         self.second_results[id] = instruction.results.get(1).map(|_| self.new_registers(flag_place, 1));
         let action =
             Action::Compute { instruction, encoding: selected.encoded.encoding, destination: selected.destination };
-        self.ops.push(Op {
-            action,
-            results: [first].into_iter().chain(self.second_results[id]).collect(),
-            operands,
-            value: None,
-            effect: None,
-            whole_wave: false,
-        });
+        let results = [first].into_iter().chain(self.second_results[id]).collect();
+        self.ops.push(Op { results, operands, ..Op::new(action, &[], &[]) });
         first
     }
 }

@@ -44,7 +44,7 @@ fn anchored(skeleton: &Skeleton, plan: &Plan) -> Vec<bool> {
     for value in &plan.values {
         let crosses = matches!(&value.definition, Definition::Instruction(selected)
             if matches!(selected.encoded.encoding, Encoding::Dpp(_))
-                || matches!(Isa::get()[selected.encoded.instruction].family, Family::ReadLane | Family::Permute));
+                || matches!(Isa::get()[selected.encoded.instruction].family, Family::ReadLane | Family::Permute | Family::PermuteRows));
         let follows = |&input: &usize| {
             let given = &plan.values[input];
             let is_passed_on = is_exec(given) || matches!(given.definition, Definition::View(_) | Definition::LaneBits);

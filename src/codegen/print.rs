@@ -3,9 +3,11 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use super::Listing;
-use super::code::{Action, Argument, Op};
+use super::code::{Action, Argument, Issue, Op};
 use crate::saturate::{Access, Addressing, ScalarAddress, ValueId};
-use crate::target::{Encoding, Family, Instruction, Modifiers, Part, Register, Space, Swizzle, abi};
+use crate::target::{
+    Encoding, Family, File, Instruction, Modifiers, Part, Port, Processor, Register, Space, Swizzle, abi,
+};
 
 /// The text of a function's body.
 pub struct Assembly<'a> {
@@ -18,18 +20,21 @@ pub struct Assembly<'a> {
 impl Display for Assembly<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.listing
-            .ops
-            .iter()
-            .try_for_each(|op| writeln!(f, "{}", Line { op, function: self.number, listing: self.listing }))
+            .issued()
+            .try_for_each(|ops| writeln!(f, "{}", Line { ops, function: self.number, listing: self.listing }))
     }
 }
 
 impl Listing {
     /// Each line of assembly, with the value of the plan that it computes.
     pub fn lines(&self) -> impl Iterator<Item = (String, Option<ValueId>)> {
-        self.ops
-            .iter()
-            .map(|op| (Line { op, function: 0, listing: self }.to_string(), op.value.map(|value| value as ValueId)))
+        let line = |ops| Line { ops, function: 0, listing: self }.to_string();
+        self.issued().map(move |ops| (line(ops), ops[0].value.map(|value| value as ValueId)))
+    }
+
+    /// Each op alone, but for the two of a dual instruction.
+    fn issued(&self) -> impl Iterator<Item = &[Op<Register>]> {
+        self.ops.chunk_by(|_, next| next.issue == Issue::Second)
     }
 }
 
@@ -48,17 +53,20 @@ impl Display for Argument<Register> {
 }
 
 struct Line<'a> {
-    op: &'a Op<Register>,
+    ops: &'a [Op<Register>],
     function: usize,
     listing: &'a Listing,
 }
 
 impl Display for Line<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (op, function) = (self.op, self.function);
+        let (op, function, processor) = (&self.ops[0], self.function, self.listing.processor);
+        if let [_, second] = self.ops {
+            return write!(f, "\t{} :: {}", Half(op, processor), Half(second, processor));
+        }
         if let Some(instruction) = op.action.instruction() {
             f.write_char('\t')?;
-            f.write_str(&instruction.mnemonic)?;
+            f.write_str(processor.mnemonic(instruction))?;
         }
         match op.action {
             Action::Compute { instruction, encoding, destination } => match op.operands[..] {
@@ -68,7 +76,11 @@ impl Display for Line<'_> {
                 [(source, _), (Argument::Literal(pattern), _)] if instruction.family == Family::Permute => {
                     write!(f, " {}, {source} {}", op.results[0], Swizzle(pattern as u16))
                 }
-                _ => computation(f, op, instruction, encoding, destination),
+                [(value, _)] if instruction.family == Family::SetMode => {
+                    let half = if op.results[0].first == Register::FLAT_SCRATCH.first { "LO" } else { "HI" };
+                    write!(f, " hwreg(HW_REG_FLAT_SCR_{half}), {value}")
+                }
+                _ => computation(f, op, processor, instruction, encoding, destination),
             },
             Action::Memory(access, addressing) => memory(f, op, access, addressing),
             Action::Label(label) => write!(f, ".LBB{function}_{label}:"),
@@ -79,11 +91,24 @@ impl Display for Line<'_> {
                 let mut named = ["vmcnt", "lgkmcnt"].into_iter().zip(counts);
                 named.try_for_each(|(name, count)| count.map_or(Ok(()), |count| write!(f, " {name}({count})")))
             }
+            Action::WaitForStores => f.write_str(" null, 0x0"),
             Action::Idle(states) => write!(f, " {}", states - 1),
             Action::Return => write!(f, " {}", abi::RETURN_ADDRESS),
             Action::End => Ok(()),
             Action::Define | Action::Copy | Action::Locate(..) | Action::Drain(_) => unreachable!("none is left"),
         }
+    }
+}
+
+/// One half of a dual instruction, which names neither VCC nor a tied operand.
+struct Half<'a>(&'a Op<Register>, &'a Processor);
+
+impl Display for Half<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (&Self(op, processor), instruction) = (self, self.0.action.instruction().expect("it computes"));
+        write!(f, "{} {}", processor.dual_mnemonic(instruction), op.results[0])?;
+        let named = if instruction.literal.is_some() { 3 } else { 2 };
+        op.operands.iter().take(named).try_for_each(|(operand, _)| write!(f, ", {operand}"))
     }
 }
 
@@ -110,8 +135,15 @@ fn memory(f: &mut Formatter, op: &Op<Register>, access: Access, addressing: Addr
             [result, scalar, operands.next()].into_iter().try_for_each(|register| item(register, ""))?;
             match addressing.scalar {
                 ScalarAddress::Base => return write!(f, ", {offset:#x}"),
+                _ if offset == 0 => return Ok(()),
                 _ => return write!(f, " offset:{offset:#x}"),
             }
+        }
+        Some(Space::Scratch) => {
+            item(result, "")?;
+            item(vector, "off")?;
+            item(operands.next(), "")?;
+            item(scalar, "off")?;
         }
         space => {
             [result, vector].into_iter().chain(operands.map(Some)).try_for_each(|register| item(register, ""))?;
@@ -129,34 +161,50 @@ fn memory(f: &mut Formatter, op: &Op<Register>, access: Access, addressing: Addr
 fn computation(
     f: &mut Formatter,
     op: &Op<Register>,
+    processor: &Processor,
     instruction: &Instruction,
     encoding: Encoding,
     destination: Part,
 ) -> fmt::Result {
-    f.write_str(match encoding {
-        Encoding::Short => "_e32",
-        Encoding::Long if instruction.family.has_short_encoding() => "_e64",
-        Encoding::Sdwa => "_sdwa",
-        Encoding::Dpp(_) => "_dpp",
+    f.write_str(processor.suffix(instruction, encoding))?;
+    let half = |operand: Argument<Register>, port: Option<&Port>, part| match (operand, port) {
+        (Argument::Register(Register { file: File::Vector, .. }), Some(&port)) => {
+            processor.half_suffix(instruction, port, part)
+        }
         _ => "",
-    })?;
+    };
     let unwritten = usize::from(instruction.implicit.is_some()) + usize::from(op.keeps_destination());
     let operands = &op.operands[..op.operands.len() - unwritten];
     let mut separator = " ";
-    for result in op.results.iter().take(if instruction.family == Family::SaveExec { 1 } else { 2 }) {
+    for (at, &result) in op.results.iter().take(if instruction.family == Family::SaveExec { 1 } else { 2 }).enumerate()
+    {
         f.write_str(std::mem::replace(&mut separator, ", "))?;
         result.fmt(f)?;
+        f.write_str(half(Argument::Register(result), instruction.results.get(at), destination))?;
     }
-    for (operand, modifiers) in operands {
+    for (at, &(operand, modifiers)) in operands.iter().enumerate() {
         f.write_str(std::mem::replace(&mut separator, ", "))?;
-        match *modifiers {
-            _ if encoding == Encoding::Packed => operand.fmt(f),
-            Modifiers { sext: true, .. } => write!(f, "sext({operand})"),
-            Modifiers { neg, abs: true, .. } => write!(f, "{}|{operand}|", if neg { "-" } else { "" }),
-            Modifiers { neg: true, .. } => write!(f, "-{operand}"),
-            _ => operand.fmt(f),
-        }?;
+        // A minus before a number would be read as a part of it.
+        let is_number = !matches!(operand, Argument::Register(_));
+        let (open, close) = match modifiers {
+            _ if encoding == Encoding::Packed => ("", ""),
+            Modifiers { sext: true, .. } => ("sext(", ")"),
+            Modifiers { neg, abs: true, .. } => (if neg { "-|" } else { "|" }, "|"),
+            Modifiers { neg: true, .. } => {
+                if is_number {
+                    ("neg(", ")")
+                } else {
+                    ("-", "")
+                }
+            }
+            _ => ("", ""),
+        };
+        f.write_str(open)?;
+        operand.fmt(f)?;
+        f.write_str(half(operand, instruction.operands.get(at), modifiers.part))?;
+        f.write_str(close)?;
     }
+    processor.fixed_option(instruction).iter().try_for_each(|option| write!(f, " {option}"))?;
 
     // A list with a bit for each operand, left out where all have the usual one.
     let mut list = |name: &str, usual: bool, extra: &str, bit: fn(&Modifiers) -> bool| {
@@ -189,6 +237,12 @@ fn computation(
             sources.try_for_each(|(at, (_, modifiers))| write!(f, " src{at}_sel:{}", Selector(modifiers.part)))
         }
         Encoding::Dpp(dpp) => write!(f, " {dpp}"),
+        // With no old value, a lane whose source is inactive reads it all the same.
+        Encoding::Plain
+            if instruction.family == Family::PermuteRows && operands.len() == 3 && !op.keeps_destination() =>
+        {
+            f.write_str(" op_sel:[1,0]")
+        }
         Encoding::Plain | Encoding::Short => Ok(()),
     }
 }

@@ -113,7 +113,7 @@ impl Scheduler {
                 effects.insert(effect, at as u32);
             }
             if let Action::Compute { instruction, encoding, .. } = op.action {
-                node.urgent = instruction.needs_vcc(encoding) && node.writes.is_empty()
+                node.urgent = processor.needs_vcc(instruction, encoding) && node.writes.is_empty()
             }
             node.before.iter().for_each(|&earlier| nodes[earlier as usize].unplaced_users += 1);
             nodes.push(node);

@@ -39,6 +39,9 @@ impl Usage {
             for register in op.reads().chain(op.results.iter().copied()) {
                 let end = register.numbers().end;
                 match register.file {
+                    File::Vector if register.is_accumulator() => {
+                        self.agprs = self.agprs.max(end - Register::FIRST_AGPR)
+                    }
                     File::Vector => self.vgprs = self.vgprs.max(end),
                     File::Scalar if end <= abi::SGPR_COUNT => self.sgprs = self.sgprs.max(end),
                     File::Scalar => self.vcc |= register.overlaps(Register::VCC),

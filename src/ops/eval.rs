@@ -93,8 +93,9 @@ impl Operation {
             _ if op.domain() == Domain::Wave && ty.lanes() > 1 => false,
             _ if op.combines() => matches!(ty.width(), 32 | 64) && self.combiner().is_some(),
             Op::CountBelow | Op::Permute => ty.width() == 32 && parameter < 2,
-            Op::RowPermute => widths[2] == 64 && parameter < 8,
-            Op::LaneBit | Op::FirstActive => ty.width() == 64,
+            Op::RowPermute => widths[2] == 64 && parameter < 4,
+            Op::LaneBit => matches!(ty.width(), 32 | 64),
+            Op::FirstActive => ty.width() == 64,
             _ => true,
         };
         let converts = roles[0] == Role::Source;

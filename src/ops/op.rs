@@ -269,7 +269,7 @@ operations! {
     /// 12, the masks of rows and of banks in 4 each, and `bound_ctrl`.
     Dpp "dpp" (Own Own Mask) Own Wave Exact;
     /// The second operand from the lane of a row that a nibble of the third names, or else the first. The parameter has
-    /// a bit for the other row of a pair, then `fi` and `bound_ctrl`.
+    /// a bit for the other row of a pair, and one for reading inactive lanes.
     RowPermute "row_permute" (Own Own Whole Mask) Own Wave Exact;
     /// The value from 32 lanes away.
     OtherHalf "other_half" (Own Mask) Own Wave Exact;
@@ -327,8 +327,10 @@ impl Op {
     /// Whether a number stands before its operands.
     pub fn has_parameter(self) -> bool {
         use Op::*;
-        matches!(self, Slice | Fcmp | FdivLoose | SqrtLoose | CountBelow | Dpp | RowPermute | ReadLane | Swizzle | Permute)
-            || self.combines()
+        matches!(
+            self,
+            Slice | Fcmp | FdivLoose | SqrtLoose | CountBelow | Dpp | RowPermute | ReadLane | Swizzle | Permute
+        ) || self.combines()
     }
 
     /// Whether it is a reduction or a scan.

@@ -17,11 +17,11 @@ static BUILT_IN: LazyLock<RuleSet> = LazyLock::new(|| {
         "fold/structure.rules" "fold/bitwise.rules" "fold/arithmetic.rules" "fold/compare.rules" "fold/select.rules"
         "fold/float.rules" "fold/identities.rules"
         "legalize/lanes.rules" "legalize/widen.rules" "legalize/limbs.rules" "legalize/registers.rules"
-        "legalize/bfloat.rules"
+        "legalize/bfloat.rules" "legalize/half.rules"
         "lower/bits.rules" "lower/saturate.rules" "lower/divide-by-constant.rules" "lower/divide.rules"
         "lower/float.rules" "lower/float-divide.rules" "lower/remainder.rules" "lower/transcendental.rules"
         "lower/convert.rules"
-        "select/narrow.rules" "select/bits.rules" "select/multiply.rules"
+        "select/narrow.rules" "select/bits.rules" "select/multiply.rules" "select/dot.rules"
         "wave/lanes.rules" "wave/uniform.rules" "wave/dpp.rules" "wave/loop.rules"
     );
     RuleSet::index(&files).unwrap_or_else(|error| panic!("the built-in rules are malformed: {error}"))

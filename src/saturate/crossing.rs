@@ -8,7 +8,7 @@ use super::operands::Form;
 use super::problem::{Choice, LIKELY_COPY, ProblemBuilder, result_place};
 use super::{Definition, Operand, Place, Selected, Supply};
 use crate::ops::{Combiner, FloatClasses, Op, Operation};
-use crate::target::{Dpp, Encoded, Encoding, Instruction, Isa, Modifiers, Origin, Part, Source};
+use crate::target::{Dpp, Encoded, Encoding, Instruction, Isa, Modifiers, Origin, Part, RowPermute, Source};
 use crate::term::{Builder, Kind};
 
 /// The instructions that a round of a loop over the lanes takes: so many, and so many more for each word.
@@ -33,7 +33,9 @@ impl ProblemBuilder<'_> {
                     this.offer(Choice::Define(definition), cycles, 0, &[(operands[0], place)])
                 });
             }
-            (Op::LaneBit, Place::Mask) if graph.class(operands[0]).uniform => {
+            (Op::LaneBit, Place::Mask)
+                if graph.class(operands[0]).uniform && operation.ty.bits() == graph.settings.processor.lanes =>
+            {
                 self.offer(Choice::Define(Definition::LaneBits), 0, 0, &[(operands[0], Place::Sgpr)]);
             }
             (Op::LoopReduce, Place::Sgpr) | (Op::LoopPrefix, Place::Vgpr) => {
@@ -46,6 +48,7 @@ impl ProblemBuilder<'_> {
                 );
             }
             _ if operation.ty.bits() != 32 => {}
+            (Op::Permute, _) if !graph.settings.processor.has(named("ds_permute_b32")) => {}
             (Op::CountBelow, Place::Vgpr) => {
                 let instruction = named(if is_second { "v_mbcnt_hi_u32_b32" } else { "v_mbcnt_lo_u32_b32" });
                 for mask in self.plain_forms(operands[0], &[Place::Sgpr, Place::Vgpr]) {
@@ -70,6 +73,28 @@ impl ProblemBuilder<'_> {
             (Op::Permute, Place::Vgpr) => {
                 let instruction = named(if is_second { "ds_bpermute_b32" } else { "ds_permute_b32" });
                 self.single(instruction, Encoding::Plain, &[in_vgprs(operands[0]), in_vgprs(operands[1])]);
+            }
+            (Op::RowPermute, Place::Vgpr) => {
+                let RowPermute { crosses, reads_inactive } = RowPermute::from_parameter(operation.parameter);
+                let instruction = named(if crosses { "v_permlanex16_b32" } else { "v_permlane16_b32" });
+                let picks =
+                    |first| match graph.as_constant(operands[2]).map(|bits| bits.slice(32 * u32::from(first), 32)) {
+                        Some(word)
+                            if let Some(inline) = graph.settings.processor.inline(&word, instruction.operands[1]) =>
+                        {
+                            Form { supply: Supply::Inline(inline), input: None, modifiers: Modifiers::default() }
+                        }
+                        _ => Form {
+                            supply: Supply::Input(first),
+                            input: Some((operands[2], Place::Sgpr)),
+                            modifiers: Modifiers::default(),
+                        },
+                    };
+                let forms = [in_vgprs(operands[1]), picks(0), picks(1), in_vgprs(operands[0])];
+                self.single(instruction, Encoding::Plain, &forms[..if reads_inactive { 3 } else { 4 }]);
+            }
+            (Op::OtherHalf, Place::Vgpr) => {
+                self.single(named("v_permlane64_b32"), Encoding::Plain, &[in_vgprs(operands[0])])
             }
             (Op::Dpp, Place::Vgpr) => {
                 let Some(dpp) = Dpp::from_parameter(operation.parameter) else { return };
@@ -109,7 +134,8 @@ impl ProblemBuilder<'_> {
         let operands =
             forms[..count].iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
         let encoded = Encoded { instruction: instruction.id, encoding, swapped: false, bytes: 8 };
-        let risks = u64::from(count < forms.len()) + u64::from(instruction.needs_vcc(encoding));
+        let risks =
+            u64::from(count < forms.len()) + u64::from(self.graph.settings.processor.needs_vcc(instruction, encoding));
         let definition = Definition::Instruction(Selected { encoded, operands, destination: Part::Whole });
         self.offer(
             Choice::Define(definition),

@@ -42,7 +42,7 @@ impl Saturator<'_> {
     /// The node for one result of an instruction. Operands are cut to the bits that it reads.
     pub(super) fn machine_node(&mut self, id: InstId, result: u8, width: u32, operands: &[Id]) -> Option<Node> {
         let instruction = &Isa::get()[id];
-        if width > instruction.results[usize::from(result)].ty.bits() {
+        if width > instruction.results[usize::from(result)].ty.bits() || !self.settings.processor.has(instruction) {
             return None;
         }
         let mut node = Node::new(Head::Instruction { id, width }, operands);

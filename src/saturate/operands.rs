@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::node::{Head, Node};
 use super::{Place, Saturator, Supply};
 use crate::ops::{Bits, Op, Operation};
-use crate::target::{Family, Inline, Instruction, Modifiers, Origin, Part, Port, Source};
+use crate::target::{Encoding, Family, Inline, Instruction, Modifiers, Origin, Part, Port, Source};
 use crate::term::Builder;
 
 /// The most forms of one operand, which bounds the tuples of an instruction.
@@ -39,7 +39,7 @@ impl Form {
     }
 }
 
-/// Half of a register that holds one lane of a packed operand.
+/// Half of a register, or of a pair of them, that holds one lane of a packed operand.
 #[derive(Clone, Copy, PartialEq)]
 struct Half {
     class: Id,
@@ -110,8 +110,16 @@ impl Search<'_> {
         let (port, plain) = (self.port, Modifiers::default());
         let lane = bits.zext(bits.width().min(port.ty.width()));
         let packed = port.ty.lanes() > 1;
-        if let Some(inline) = Inline::find(&lane, port).filter(|_| !packed || lane.splat(2) == *bits) {
+        if let Some(inline) =
+            self.graph.settings.processor.inline(&lane, port).filter(|_| !packed || lane.splat(2) == *bits)
+        {
             return self.push(Supply::Inline(inline), None, Modifiers { upper_from_low: packed, ..plain });
+        }
+        // Where no literal can stand, a modifier still makes -0 or -1/2π.
+        if port.float && !packed && lane.width() == port.ty.width() && self.instruction.takes_sign_modifiers(port) {
+            let negated = self.graph.settings.processor.inline(&lane.xor(&Bits::sign_bit(lane.width())), port);
+            let negated = negated.filter(|&inline| matches!(inline, Inline::Integer(0) | Inline::Float(_)));
+            negated.inspect(|&inline| self.push(Supply::Inline(inline), None, Modifiers { neg: true, ..plain }));
         }
         if let Some(literal) = Origin::literal(bits, port) {
             self.push(Supply::Literal(literal), None, plain);
@@ -142,7 +150,10 @@ impl Search<'_> {
     /// The forms of a class, and of what it is a byte or a half of.
     fn parts(&mut self, class: Id, outer: Modifiers) {
         self.registers(class, 0, outer);
-        if !self.instruction.family.has_short_encoding() && !self.instruction.op_sel || self.port.registers() > 1 {
+        let (processor, instruction) = (self.graph.settings.processor, self.instruction);
+        if !processor.encodings(instruction).contains(&Encoding::Sdwa) && !processor.has_op_sel(instruction)
+            || self.port.registers() > 1
+        {
             return;
         }
         self.slices(class, outer);
@@ -180,7 +191,9 @@ impl Search<'_> {
                 (Head::Op(found), &[inner]) if found == Operation::new(Op::Fneg, self.port.ty) && !neg => {
                     self.packed(graph.graph.find(inner), true);
                 }
-                (Head::Op(Operation { op: Op::Concat, .. }), &[low, high]) if graph.width(low) == 16 => {
+                (Head::Op(Operation { op: Op::Concat, .. }), &[low, high])
+                    if graph.width(low) == self.port.ty.width() =>
+                {
                     let highs = self.halves(high, neg, true);
                     for low in self.halves(low, neg, true) {
                         for high in highs.iter().filter(|high| (high.class, high.register) == (low.class, low.register))
@@ -202,11 +215,12 @@ impl Search<'_> {
 
     fn halves(&self, class: Id, neg: bool, may_negate: bool) -> SmallVec<[Half; 4]> {
         let (graph, class) = (self.graph, self.graph.graph.find(class));
-        let slices = graph.unary(class, Op::Slice).filter(|(slice, _)| slice.parameter.is_multiple_of(16));
+        let width = self.port.ty.width();
+        let slices = graph.unary(class, Op::Slice).filter(|(slice, _)| slice.parameter.is_multiple_of(width));
         let of_slice = |(Operation { parameter: at, .. }, class)| Half {
             class,
-            register: (at / 32) as u16,
-            upper: at % 32 == 16,
+            register: (at / (2 * width)) as u16 * self.port.registers(),
+            upper: at / width % 2 == 1,
             neg,
         };
         let mut halves: SmallVec<_> =

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Combining, LeafId, Point};
 use crate::ops::{Bits, Op, Type};
-use crate::target::{Encoded, Inline, Modifiers, Origin, Part, Port};
+use crate::target::{Encoded, Inline, Modifiers, Origin, Part, Port, Processor};
 
 /// Where a value is kept. A narrow value is in the low bits of its register, and the rest is unspecified.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -130,9 +130,11 @@ pub struct Plan {
 }
 
 impl Definition {
-    /// Whether one `s_mov_b64` can make a constant.
-    pub fn moves_as_pair(bits: &Bits) -> bool {
+    /// Whether one move of 64 bits can make a constant.
+    pub fn moves_as_pair(bits: &Bits, place: Place, processor: &Processor) -> bool {
         let port = Port { ty: Type::scalar(64), float: false };
-        bits.width() == 64 && (Inline::find(bits, port).is_some() || Origin::literal(bits, port).is_some())
+        bits.width() == 64
+            && (place == Place::Sgpr || place == Place::Vgpr && processor.has_feature("move-b64"))
+            && (processor.inline(bits, port).is_some() || Origin::literal(bits, port).is_some())
     }
 }

@@ -212,7 +212,8 @@ impl<'a> ProblemBuilder<'a> {
 
     fn constant(&mut self, bits: &Bits, place: Place) {
         let bits = filled(bits);
-        let moves = if place == Place::Sgpr && Definition::moves_as_pair(&bits) { 1 } else { bits.width() / 32 };
+        let moves =
+            if Definition::moves_as_pair(&bits, place, self.graph.settings.processor) { 1 } else { bits.width() / 32 };
         // Other things being equal, an SGPR is the register to spend.
         let bytes = Cost::from(8 * moves) + Cost::from(place == Place::Vgpr);
         self.offer(
@@ -356,7 +357,7 @@ impl<'a> ProblemBuilder<'a> {
             let kept = into.map(|(class, _)| (class, Place::Vgpr));
             let inputs: SmallVec<[(Id, Place); 5]> = tuple.iter().filter_map(|form| form.input).chain(kept).collect();
             let operands = tuple.iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
-            let risks = Cost::from(free.is_none()) + Cost::from(into.is_some());
+            let risks = Cost::from(free.is_none()) + Cost::from(into.is_some() || instruction.tied);
             let definition = Definition::Instruction(Selected { encoded, operands, destination });
             let extra = Cost::from(encoded.bytes) + risks * LIKELY_COPY;
             self.offer(Choice::Define(definition), self.graph.settings.price(instruction), extra, &inputs);

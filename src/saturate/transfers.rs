@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::{SmallVec, smallvec};
 
 use super::pointers::{Footprint, Pointer, Pointers};
-use crate::target::{Family, Instruction, Isa, Space};
+use crate::target::{Family, Instruction, Isa, Processor, Space, space};
 
 /// Limits that keep the search for neighbours linear.
 const MAX_MEMBERS: usize = 64;
@@ -68,7 +68,7 @@ impl Run {
     }
 
     /// The instructions, by offset.
-    pub fn transfers(&self) -> Vec<Transfer> {
+    pub fn transfers(&self, processor: &Processor) -> Vec<Transfer> {
         let mut ranges: Vec<Range<i64>> = self.members.iter().map(|member| member.bytes.clone()).collect();
         ranges.sort_by_key(|range| range.start);
         ranges.dedup_by(|next, range| {
@@ -76,7 +76,7 @@ impl Run {
             range.end = if touches { range.end.max(next.end) } else { range.end };
             touches
         });
-        let pieces = if self.space == Space::Scalar { self.cut_words(&ranges) } else { self.cut(&ranges) };
+        let pieces = if self.space == Space::Scalar { self.cut_words(&ranges) } else { self.cut(&ranges, processor) };
         let mut transfers: Vec<Transfer> = Vec::with_capacity(pieces.len());
         for piece in pieces {
             let bits = 8 * (piece.end - piece.start) as u32;
@@ -93,7 +93,10 @@ impl Run {
         transfers
     }
 
-    fn cut(&self, ranges: &[Range<i64>]) -> Vec<Range<i64>> {
+    fn cut(&self, ranges: &[Range<i64>], processor: &Processor) -> Vec<Range<i64>> {
+        let must_align = self.address_space != space::GLOBAL
+            && self.address_space != space::CONSTANT
+            && !processor.has_feature("gfx9");
         let sizes: &[i64] = if self.space == Space::Stack { &[4, 2, 1] } else { &[16, 12, 8, 4, 2, 1] };
         let mut pieces: Vec<Range<i64>> = Vec::new();
         for range in ranges {
@@ -102,7 +105,7 @@ impl Run {
                 let (align, left) = (self.align_at(at).min(16) as i64, range.end - at);
                 // LDS is slow where misaligned, so words go in pairs. Less than a word is slow either way.
                 let is_split = self.space == Space::Local && align >= 4 && !(self.exact && left <= 8);
-                let most = if is_split { align } else { 16 };
+                let most = if is_split || must_align && (align < 4 || self.space == Space::Local) { align } else { 16 };
                 let spare = self.family == Family::Load && !self.exact;
                 let covering = sizes.iter().rfind(|&&size| spare && left <= size && size <= align);
                 let size = covering.or_else(|| sizes.iter().find(|&&size| size <= left.min(most))).unwrap_or(&1);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{File, Processor, Register};
+use super::{File, Processor, Register, Space};
 use crate::ir::{Attributes, CallingConvention, Function, Instruction, Module, TypeId, Value};
 use crate::ops::{FloatMode, Type};
 use crate::source::{Fault, Span};
@@ -114,6 +114,11 @@ impl Processor {
     /// The registers that describe the stack throughout a function, if there are any.
     pub fn scratch_descriptor(&self) -> Option<Register> {
         (!self.platform().architected_scratch).then_some(SCRATCH_DESCRIPTOR)
+    }
+
+    /// The instructions that reach the stack.
+    pub fn stack_space(&self) -> Space {
+        if self.platform().architected_scratch { Space::Scratch } else { Space::Stack }
     }
 
     /// What the stack pointer grows by for one byte of each lane.

@@ -173,6 +173,13 @@ impl Processor {
             && self.has_feature("faulty-mad-overlap")
     }
 
+    /// The short twin of a multiply-add, which overwrites its addend.
+    pub fn accumulating(&self, instruction: &Instruction) -> Option<&'static Instruction> {
+        let ty = instruction.name.strip_prefix("v_fma_")?;
+        let twin = [("f32", "v_fmac_f32"), ("f64", "v_fmac_f64")].into_iter().find(|&(own, _)| own == ty)?.1;
+        Some(Isa::get().required(twin)).filter(|twin| self.has(twin))
+    }
+
     /// The encodings that an instruction has, but for DPP, the smallest first.
     pub fn encodings(&self, instruction: &Instruction) -> &'static [Encoding] {
         match self.family(instruction) {
@@ -199,9 +206,6 @@ impl Processor {
         destination: Part,
         may_need_vcc: bool,
     ) -> Option<Encoded> {
-        if instruction.tied || instruction.literal.is_some() {
-            return None;
-        }
         let literal = 4 * u32::from(sources.iter().any(|source| matches!(source.origin, Origin::Literal(_))));
         let allowed = |encoding: &&Encoding| may_need_vcc || !self.needs_vcc(instruction, **encoding);
         self.encodings(instruction).iter().filter(allowed).find_map(|&encoding| {

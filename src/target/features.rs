@@ -16,11 +16,12 @@ impl Features {
     /// Those of a processor that has none.
     pub(super) const NONE: Self = Self { present: 0, absent: !0 };
 
-    /// Reads a list of `NAME` and `(not NAME)`.
+    /// Reads a list of `NAME` or `(has NAME)`, and `(not NAME)`.
     pub(super) fn read(names: &[Sexp], declared: &[String]) -> Result<Self, Fault> {
         names.iter().try_fold(Self::default(), |set, item| {
             let (name, is_present) = match item.call() {
                 Some(("not", [name])) => (name, false),
+                Some(("has", [name])) => (name, true),
                 _ => (item, true),
             };
             Ok(set.union(Self::one(position(name, "feature", declared.iter().map(String::as_str))?, is_present)))

@@ -252,3 +252,25 @@ pub fn row_permutation(selectors: u64, crosses: bool, lane: u32) -> u32 {
     let row = (lane - lane % ROW) ^ if crosses { ROW } else { 0 };
     row + (selectors >> (4 * (lane % ROW))) as u32 % ROW
 }
+
+/// The parameter of the core operation `row_permute`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RowPermute {
+    /// Whether a lane reads the row beside its own.
+    pub crosses: bool,
+    /// Whether it reads an inactive lane too. Otherwise it keeps its old value then.
+    pub reads_inactive: bool,
+}
+
+impl RowPermute {
+    /// From the two lowest bits.
+    pub fn from_parameter(parameter: u32) -> Self {
+        Self { crosses: parameter & 1 != 0, reads_inactive: parameter & 2 != 0 }
+    }
+
+    /// What an active lane reads when `exec` holds the active lanes.
+    pub fn feed(self, lane: u32, selectors: u64, exec: u64) -> Feed {
+        let from = row_permutation(selectors, self.crosses, lane);
+        if self.reads_inactive || exec >> from & 1 == 1 { Feed::Lane(from) } else { Feed::Skipped }
+    }
+}

@@ -36,7 +36,7 @@ pub use inline::Inliner;
 pub use instruction::{Instruction, Port};
 pub use isa::Isa;
 pub(crate) use isa::embed;
-pub use lanes::{Dpp, DppControl, Feed, Swizzle, addressed_lane, row_permutation};
+pub use lanes::{Dpp, DppControl, Feed, RowPermute, Swizzle, addressed_lane, row_permutation};
 pub use lds::LocalMemory;
 pub use modifiers::{Modifiers, Part};
 pub use platform::{Padding, Platform};

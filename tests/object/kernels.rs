@@ -52,7 +52,8 @@ fn descriptors_and_notes_are_those_of_llc() {
         let (tools, module) = (Tools::on(target), module(&text));
         let theirs = tools.llc(&text, "-o -");
         tools.llc(&text, "-filetype=obj -o theirs.o");
-        let padding = |text: &str| text.split_once(".fill").map(|(_, rest)| rest.split(',').next().unwrap().trim().to_owned());
+        let padding =
+            |text: &str| text.split_once(".fill").map(|(_, rest)| rest.split(',').next().unwrap().trim().to_owned());
         let written = write_for(target, &module, |kernel| usage_in(&theirs, kernel));
         assert!(written.left_out.is_empty(), "{:?}", written.left_out);
         tools.assemble(&written.assembly);

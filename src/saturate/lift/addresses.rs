@@ -2,18 +2,20 @@
 
 use egg::Id;
 use hashbrown::HashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Lifted;
+use super::effects::Role;
 use crate::ir::{Global, GlobalId, Instruction, TypeId};
 use crate::ops::Op;
 use crate::saturate::pointers::{Base, Pointer, strides};
 use crate::saturate::skeleton::Use;
 use crate::saturate::transfers::{Run, Transfer};
-use crate::saturate::{Addressing, Origin, Place, ScalarAddress, UseId};
-use crate::target::kernel::{Input, numbers};
+use crate::saturate::{Access, Addressing, Given, Origin, Place, ScalarAddress, UseId, Work};
+use crate::target::abi::Implicit;
+use crate::target::kernel::{APERTURE_OFFSETS, Input, numbers};
 use crate::target::symbol::needs_got;
-use crate::target::{Register, Space, abi, space};
+use crate::target::{Isa, Processor, Register, Space, abi, space};
 use crate::term::Builder;
 
 /// How the terms of a base are dealt into two sums.
@@ -85,10 +87,10 @@ impl Lifted<'_> {
         })
     }
 
-    /// A stack register counts the bytes of all lanes, and a pointer those of one.
+    /// A stack register may count the bytes of all lanes, and a pointer counts those of one.
     fn stack_address(&mut self, register: Register) -> Id {
         let wave_bytes = self.given(Origin::Fixed(register), Place::Sgpr, 32);
-        let shift = self.number(32, self.graph.settings.processor.lanes.ilog2().into());
+        let shift = self.number(32, self.graph.settings.processor.stack_scale().ilog2().into());
         self.apply(Op::Lshr, wave_bytes, &[wave_bytes, shift])
     }
 
@@ -132,10 +134,36 @@ impl Lifted<'_> {
     }
 
     /// The upper word of the flat addresses of LDS or scratch.
-    pub(super) fn aperture(&mut self, address_space: u32) -> Id {
-        let register = if address_space == space::LOCAL { Register::SHARED_BASE } else { Register::PRIVATE_BASE };
-        let base = self.given(Origin::Fixed(register), Place::Sgpr, 64);
-        self.graph.slice(base, 32, 32)
+    pub(super) fn aperture(&mut self, address_space: u32) -> Result<Id, String> {
+        let (processor, is_local) = (self.graph.settings.processor, address_space == space::LOCAL);
+        if processor.platform().apertures {
+            let register = if is_local { Register::SHARED_BASE } else { Register::PRIVATE_BASE };
+            let base = self.given(Origin::Fixed(register), Place::Sgpr, 64);
+            return Ok(self.graph.slice(base, 32, 32));
+        }
+        self.space_of(space::FLAT)?;
+        let has_them = self.function.attributes.string(Implicit::ImplicitArgumentPointer.absent_with()[0]).is_none();
+        let hidden = self.implicit(Implicit::ImplicitArgumentPointer)?.filter(|_| has_them);
+        let hidden = hidden.ok_or("a flat address of LDS or the stack with `amdgpu-no-implicitarg-ptr`")?;
+        let access =
+            Access { instruction: Isa::get().required("s_load_dword"), bits: Default::default(), invariant: true };
+        let offsets = [APERTURE_OFFSETS[usize::from(is_local)] as i32; 2];
+        let work = Work::Memory(access, smallvec![Addressing { vector: false, scalar: ScalarAddress::Base, offsets }]);
+        let address = Given::Use(self.new_use(hidden, Place::Sgpr));
+        Ok(self.add_effect(work, Role::Free, &[address], &[(Place::Sgpr, 32, true)])[0])
+    }
+
+    /// The instructions that reach an address space for each lane.
+    pub(super) fn space_of(&self, address_space: u32) -> Result<Space, String> {
+        let processor = self.graph.settings.processor;
+        Ok(match memory_of(address_space)? {
+            Space::Stack => processor.stack_space(),
+            _ if !processor.has_feature("flat") => {
+                return Err(format!("memory other than the stack on {}", processor.name));
+            }
+            Space::Global if !processor.has_feature("global") => Space::Flat,
+            space => space,
+        })
     }
 
     /// One lane of an `addrspacecast`. The null of LDS and scratch is all ones.
@@ -147,7 +175,7 @@ impl Lifted<'_> {
             (self.graph.width(pointer), |space| matches!(memory_of(space), Ok(Space::Global | Space::Flat)));
         let (converted, nulls) = match (from, width, to, self.module.data_layout().pointer_width(to)) {
             (space::LOCAL | space::PRIVATE, 32, space::FLAT, 64) => {
-                let halves = [pointer, self.aperture(from)];
+                let halves = [pointer, self.aperture(from)?];
                 (self.join(&halves), [-1, 0])
             }
             (space::FLAT, 64, space::LOCAL | space::PRIVATE, 32) => (self.graph.slice(pointer, 0, 32), [0, -1]),
@@ -179,10 +207,11 @@ impl Lifted<'_> {
         run: &Run,
         transfer: &Transfer,
     ) -> Result<(UseId, SmallVec<[Addressing; 2]>), String> {
-        let (added, offsets) = split_offset(run, transfer);
+        let processor = self.graph.settings.processor;
+        let (added, offsets) = split_offset(run, transfer, processor);
         let (base, added) = (run.pointer.base, added.wrapping_add(run.pointer.offset));
-        let width = if matches!(run.space, Space::Local | Space::Stack) { 32 } else { 64 };
-        let (mut ways, mut modes) = (Use::new(), SmallVec::new());
+        let width = if matches!(run.space, Space::Local | Space::Stack | Space::Scratch) { 32 } else { 64 };
+        let (mut ways, mut modes) = (Use::new(), SmallVec::<[Addressing; 2]>::new());
         let mut offer = |vector: Option<Id>, scalar: ScalarAddress, scalars: &[Id]| {
             let vectors = vector.into_iter().map(|class| (class, Place::Vgpr));
             ways.push(vectors.chain(scalars.iter().map(|&class| (class, Place::Sgpr))).collect());
@@ -201,7 +230,7 @@ impl Lifted<'_> {
         let fits_word =
             |this: &Self, sum: Id| this.graph.class(sum).facts.known().is_some_and(|known| known.fits_unsigned(32));
         match run.space {
-            Space::Stack => {
+            Space::Stack | Space::Scratch => {
                 let register = match run.pointer.root {
                     Base::Frame => self.skeleton.frame_base,
                     Base::Outgoing => Some(abi::STACK_POINTER),
@@ -209,15 +238,24 @@ impl Lifted<'_> {
                 };
                 let rest =
                     if register.is_some() { sums(self, Deal::RootApart)?[1] } else { sums(self, Deal::Whole)?[0] };
-                let rest = self.add_number(rest, added);
+                let mut rest = self.add_number(rest, added);
+                // Unless it wraps round, the part in a VGPR is taken as unsigned. It must not carry from the low bits.
+                let wraps = run.space == Space::Stack && processor.has_feature("gfx9");
+                let is_positive = self.graph.class(rest).facts.known().is_some_and(|known| known.fits_unsigned(31));
+                let is_folded = wraps || is_positive && (offsets[0] % 4 == 0 || self.graph.as_constant(rest).is_some());
+                if !is_folded {
+                    rest = self.add_number(rest, offsets[0].into());
+                }
                 let vector = Some(rest).filter(|&rest| self.graph.as_constant(rest).is_none_or(|bits| !bits.is_zero()));
                 offer(vector, register.map_or(ScalarAddress::None, ScalarAddress::Fixed), &[]);
+                modes[0].offsets = if is_folded { offsets } else { [0; 2] };
             }
             Space::Scalar => {
                 let [whole, _] = sums(self, Deal::Whole)?;
                 offer(None, ScalarAddress::Base, &[self.add_number(whole, added)]);
                 let [root, indices] = sums(self, Deal::RootApart)?;
                 if fits_word(self, indices)
+                    && (offsets[0] == 0 || processor.has_feature("gfx9"))
                     && self.graph.as_constant(indices).is_none()
                     && self.is_uniform(root)
                     && self.is_uniform(indices)
@@ -250,7 +288,7 @@ impl Lifted<'_> {
 }
 
 /// The memory that vector instructions reach an address space in. The error names one that is not supported.
-pub fn memory_of(address_space: u32) -> Result<Space, String> {
+fn memory_of(address_space: u32) -> Result<Space, String> {
     match address_space {
         space::FLAT => Ok(Space::Flat),
         space::LOCAL => Ok(Space::Local),
@@ -263,15 +301,15 @@ pub fn memory_of(address_space: u32) -> Result<Space, String> {
 
 /// A transfer's offset as what must be added to the base, and what the instruction can add for each part.
 /// The former is chosen so that neighbours share it.
-fn split_offset(run: &Run, transfer: &Transfer) -> (i64, [i32; 2]) {
+fn split_offset(run: &Run, transfer: &Transfer, processor: &Processor) -> (i64, [i32; 2]) {
     let (first, last) = (transfer.parts[0].start, transfer.parts[transfer.parts.len() - 1].start);
     let lowest = run.members.iter().map(|member| member.bytes.start).min().unwrap_or(first);
     let (stride, range) = match (transfer.instruction.pair_stride, run.space) {
         (Some(stride), _) => (stride.into(), 0..256 * i64::from(stride)),
         // The memory that a flat address means is decided before the offset is added.
         (_, Space::Flat) if !run.pointer.in_bounds => return (first, [0; 2]),
-        (_, Space::Scalar) => (1, 0..run.space.offsets().end),
-        _ => (1, run.space.offsets()),
+        (_, Space::Scalar | Space::Scratch) => (1, 0..processor.offsets(run.space).end),
+        _ => (1, processor.offsets(run.space)),
     };
     let page = if first >= 0 { first - first % range.end } else { lowest };
     let fits = |added: &i64| [first, last].iter().all(|at| range.contains(&(at - added)) && (at - added) % stride == 0);

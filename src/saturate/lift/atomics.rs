@@ -22,6 +22,9 @@ impl Lifted<'_> {
         let (run, first) = (self.run_of(id)?, self.single(instruction.operands[1])?);
         let data: SmallVec<[Id; 2]> = match instruction.operands.get(2) {
             None => smallvec![first],
+            Some(&new) if run.space == Space::Local && processor.has_feature("gfx11") => {
+                smallvec![self.single(new)?, first]
+            }
             Some(&new) if run.space == Space::Local => smallvec![first, self.single(new)?],
             Some(&new) => {
                 let both = [self.single(new)?, first];

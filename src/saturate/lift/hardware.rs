@@ -10,7 +10,7 @@ use crate::ops::{Op, Operation};
 use crate::saturate::{Given, Origin, Place};
 use crate::target::abi::{self, Implicit};
 use crate::target::ordering::Waits;
-use crate::target::{Register, space};
+use crate::target::{Isa, Register, space};
 use crate::term::Builder;
 
 /// Intrinsics that only inform other passes.
@@ -106,7 +106,9 @@ impl Lifted<'_> {
             "amdgcn.s.barrier" if is_one_wave => self.add_wait(Waits::default()),
             "amdgcn.s.waitcnt" => self.add_wait(ALL_COUNTERS),
             _ => {
-                let Some(&(_, instruction, code)) = SIGNALS.iter().find(|signal| signal.0 == name) else {
+                let Some(&(_, instruction, code)) =
+                    SIGNALS.iter().find(|signal| signal.0 == name && self.has(signal.1))
+                else {
                     return Ok(false);
                 };
                 let code =
@@ -131,7 +133,7 @@ impl Lifted<'_> {
         let (module, arguments) = (self.module, self.function[id].arguments());
         let number =
             |at: usize| arguments.get(at).and_then(|&value| module.scalar_bits(value)).map(|bits| bits.low_u64());
-        if let Some(&(_, clock)) = CLOCKS.iter().find(|&&(clock, _)| clock == name) {
+        if let Some(&(_, clock)) = CLOCKS.iter().find(|&&(clock, own)| clock == name && self.has(own)) {
             return Ok(self.add_single(clock, Role::Ordered, &[], Some((Place::Sgpr, 64, true))));
         }
         if let Some(implicit) = Some(name).filter(|_| arguments.is_empty()).and_then(Implicit::read_by) {
@@ -152,7 +154,7 @@ impl Lifted<'_> {
             ("returnaddress" | "amdgcn.kernarg.segment.ptr" | "invariant.start", _) => self.number(width, 0),
             ("amdgcn.is.shared" | "amdgcn.is.private", &[pointer]) => {
                 let pointer = self.single(pointer)?;
-                let aperture = self.aperture(if name.ends_with("shared") { space::LOCAL } else { space::PRIVATE });
+                let aperture = self.aperture(if name.ends_with("shared") { space::LOCAL } else { space::PRIVATE })?;
                 let upper = self.graph.slice(pointer, 32, 32);
                 self.apply(Op::Eq, upper, &[upper, aperture])
             }
@@ -192,6 +194,10 @@ impl Lifted<'_> {
             }
             _ => return self.cross_lane(id, name),
         }))
+    }
+
+    fn has(&self, instruction: &str) -> bool {
+        self.graph.settings.processor.has(Isa::get().required(instruction))
     }
 
     fn register_name(&self, operand: Value) -> Option<&'_ str> {

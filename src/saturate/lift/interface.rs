@@ -3,16 +3,16 @@
 use egg::Id;
 use smallvec::{SmallVec, smallvec};
 
-use super::frame::Entry;
+use super::frame::{Entry, is_real_call};
 use super::{Fields, Lifted};
 use crate::facts::Facts;
-use crate::ir::{self, Attributes, Module, TypeId, Value};
+use crate::ir::{self, Attributes, Function, Module, TypeId, Value};
 use crate::ops::{Bits, FloatClasses, Op, Type};
 use crate::saturate::pointers::{Base, Footprint, Pointer};
 use crate::saturate::{Origin, Place};
 use crate::target::abi::{Extension, Field, Implicit, Interface, Location, Piece};
-use crate::target::kernel::{Arguments, Input};
-use crate::target::{File, Register, space};
+use crate::target::kernel::{Arguments, Input, Limits};
+use crate::target::{File, Processor, Register, space};
 
 pub fn place_of(register: Register) -> Place {
     if register.file == File::Vector { Place::Vgpr } else { Place::Sgpr }
@@ -42,6 +42,18 @@ pub fn fields_in_memory(module: &Module, ty: TypeId) -> Result<Vec<(i64, u32)>, 
         }
     }
     Ok(fields)
+}
+
+/// The last axis whose work-item id a kernel needs, if the hardware packs them into one register.
+pub fn last_packed_axis(module: &Module, kernel: &Function, limits: Limits, processor: &Processor) -> Option<u8> {
+    let reads = |call: &ir::Instruction, id: Implicit| match module.intrinsic(call) {
+        Some(name) => name.starts_with("amdgcn.workitem") && Implicit::read_by(name) == Some(id),
+        None => is_real_call(module, call),
+    };
+    let is_needed = |&axis: &u8| {
+        limits.max_id(axis) > 0 && kernel.instructions.iter().any(|call| reads(call, Implicit::WorkItemId(axis)))
+    };
+    processor.platform().packed_ids.then(|| (1..3).rfind(is_needed).unwrap_or(0))
 }
 
 impl Lifted<'_> {
@@ -174,6 +186,11 @@ impl Lifted<'_> {
                 self.resize(Op::Zext, id, 32)
             }
             (Entry::Callee(_), _) => self.argument(implicit.register()),
+            (Entry::Kernel(_), Implicit::WorkItemId(axis)) if let Some(last @ 1..) = self.last_packed_axis => {
+                let ids = self.given(Origin::Input(Input::WorkitemId(last)), Place::Vgpr, 32);
+                let id = self.graph.slice(ids, 10 * u32::from(axis), 10);
+                self.resize(Op::Zext, id, 32)
+            }
             (Entry::Kernel(arguments), _) => {
                 let input = match implicit {
                     Implicit::DispatchPointer => Input::DispatchPtr,
@@ -207,6 +224,9 @@ impl Lifted<'_> {
             let Some(id) = self.implicit(Implicit::WorkItemId(axis))? else { continue };
             if !self.skeleton.is_kernel {
                 return Ok(Some(self.argument(Implicit::WorkItemId(axis).register())));
+            }
+            if let Some(last) = self.last_packed_axis.filter(|_| self.skeleton.limits.max_id(axis) > 0) {
+                return Ok(Some(self.given(Origin::Input(Input::WorkitemId(last)), Place::Vgpr, 32)));
             }
             let shift = self.number(32, 10 * i64::from(axis));
             let shifted = self.apply(Op::Shl, id, &[id, shift]);

@@ -67,8 +67,17 @@ impl Lifted<'_> {
         let number = |at: usize| {
             arguments.get(at).and_then(|&value| module.scalar_bits(value)).map_or(0, |bits| bits.low_u64() as u32)
         };
-        let families =
-            ["mbcnt.", "ds.", "read", "writelane", "update.dpp", "mov.dpp", "set.inactive", "inverse.ballot"];
+        let families = [
+            "mbcnt.",
+            "ds.",
+            "read",
+            "writelane",
+            "update.dpp",
+            "mov.dpp",
+            "set.inactive",
+            "inverse.ballot",
+            "permlane",
+        ];
         let short =
             name.strip_prefix("amdgcn.").filter(|short| families.iter().any(|family| short.starts_with(family)));
         if short.is_none() && !name.starts_with("wavesat.") && !is_whole_wave(name) {
@@ -76,7 +85,7 @@ impl Lifted<'_> {
         }
         let classes =
             arguments.iter().map(|&argument| self.single(argument)).collect::<Result<SmallVec<[Id; 6]>, _>>()?;
-        let exec = self.exec();
+        let (exec, processor) = (self.exec(), self.graph.settings.processor);
         Ok(match (short.unwrap_or(name), &classes[..]) {
             ("mbcnt.lo" | "mbcnt.hi", &[mask, sum]) => {
                 self.across(Op::CountBelow, sum, name.ends_with("hi").into(), &[mask, sum])
@@ -103,15 +112,30 @@ impl Lifted<'_> {
             }
             ("update.dpp", &[old, value, ..]) => self.dpp(old, value, [2, 3, 4, 5].map(number)),
             ("mov.dpp", &[value, ..]) => self.dpp(value, value, [1, 2, 3, 4].map(number)),
+            ("permlane16" | "permlanex16", &[old, value, low, high, ..]) if processor.has_feature("permlane") => {
+                let picks = [self.first_lane(low), self.first_lane(high)];
+                let (picks, parameter) = (self.join(&picks), u32::from(name.contains('x')) | number(4) << 1);
+                // With `bound_ctrl`, a lane whose source is inactive gets zero.
+                let old = if number(5) == 1 { self.number(self.graph.width(old), 0) } else { old };
+                self.by_words(&[old, value], |this, words| {
+                    this.across(Op::RowPermute, words[0], parameter, &[words[0], words[1], picks, exec])
+                })
+            }
+            ("permlane64", &[value]) if processor.has_feature("permlane64") => match processor.lanes {
+                64 => self.by_words(&[value], |this, words| this.across(Op::OtherHalf, words[0], 0, &[words[0], exec])),
+                _ => Some(value),
+            },
             ("ds.swizzle", &[value, _]) => {
                 let swizzle = Swizzle(number(1) as u16);
                 self.shuffle(value, |lane| swizzle.source(lane))
                     .or_else(|| self.across(Op::Swizzle, value, swizzle.0.into(), &[value, exec]))
             }
             ("ds.bpermute", &[address, value]) => {
-                let sources: Option<Vec<u32>> = self
-                    .in_each_lane(address)
-                    .map(|all| all.iter().map(|bits| addressed_lane(bits.low_u64() as u32)).collect());
+                let within = if processor.has_feature("half-wave-permute") { 31 } else { 63 };
+                let source =
+                    |(bits, lane): (&Bits, u32)| lane & !within | addressed_lane(bits.low_u64() as u32) & within;
+                let sources: Option<Vec<u32>> =
+                    self.in_each_lane(address).map(|all| all.iter().zip(0..).map(source).collect());
                 let fixed = sources.and_then(|sources| self.shuffle(value, |lane| sources[lane as usize]));
                 fixed.or_else(|| self.across(Op::Permute, value, 1, &[address, value, exec]))
             }
@@ -135,11 +159,13 @@ impl Lifted<'_> {
 
     /// The active lanes of the current block.
     pub(super) fn exec(&mut self) -> Id {
-        let leaf = Leaf { place: Place::Sgpr, width: 64, point: Point::start_of(self.block()), origin: Origin::Exec };
+        let width = self.graph.settings.processor.lanes;
+        let leaf = Leaf { place: Place::Sgpr, width, point: Point::start_of(self.block()), origin: Origin::Exec };
         match self.exec.filter(|&exec| self.graph.class(exec).earliest == leaf.point) {
             Some(known) => known,
             None => {
                 let (_, exec) = self.new_leaf(leaf, true);
+                let exec = self.resize(Op::Zext, exec, 64);
                 *self.exec.insert(exec)
             }
         }
@@ -228,7 +254,10 @@ impl Lifted<'_> {
             return if bit.is_zero() { self.number(64, 0) } else { self.exec() };
         }
         let operands: SmallVec<[Given; 2]> = smallvec![Given::Use(self.new_use(condition, Place::Mask)), Given::Exec];
-        self.add_single("s_and_b64", Role::Free, &operands, Some((Place::Sgpr, 64, true))).expect("it has a result")
+        let processor = self.graph.settings.processor;
+        let outcome = Some((Place::Sgpr, processor.lanes, true));
+        let mask = self.add_single(&processor.on_masks("s_and_b64").name, Role::Free, &operands, outcome);
+        self.resize(Op::Zext, mask.expect("it has a result"), 64)
     }
 
     /// A value as the lowest active lane has it.

@@ -7,7 +7,6 @@ use egg::Id;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::addresses::memory_of;
 use super::effects::{Outcome, Role};
 use super::frame::is_real_call;
 use super::{Fields, Lifted};
@@ -20,7 +19,7 @@ use crate::saturate::transfers::{Run, Runs, Transfer, overlap};
 use crate::saturate::{Access, Given, Place, Work};
 use crate::source::Fault;
 use crate::target::ordering::{Flush, Ordering};
-use crate::target::{Family, Isa, Space};
+use crate::target::{Family, Isa, Space, space};
 use crate::term::Builder;
 
 /// A run on its way into the skeleton.
@@ -103,7 +102,7 @@ impl Lifted<'_> {
             access.volatile || access.ordering.is_some() || instruction.attachments.get("nontemporal").is_some();
         let is_scalar =
             !exact && self.pointers.may_be_scalar(id) && self.divergence.of_value(moved) != Spread::Divergent;
-        let space = if is_scalar { Space::Scalar } else { memory_of(footprint.space)? };
+        let space = self.space_of(footprint.space).map(|space| if is_scalar { Space::Scalar } else { space })?;
         let invariant = family == Family::Load && !exact && self.pointers.is_invariant(instruction);
         Ok(Run { exact, invariant, ..Run::new(family, space, footprint, access.align) })
     }
@@ -126,6 +125,7 @@ impl Lifted<'_> {
             all
         };
         let Some(all) = runs.into_iter().reduce(join) else { return Ok(Vec::new()) };
+        self.space_of(space::CONSTANT)?;
         let count = all.members.len();
         let run = self.start_run(Run { invariant: true, ..all }, true, Ordering::default());
         let mut values =
@@ -135,7 +135,7 @@ impl Lifted<'_> {
     }
 
     fn start_run(&mut self, run: Run, uniform: bool, ordering: Ordering) -> usize {
-        let transfers = run.transfers();
+        let transfers = run.transfers(self.graph.settings.processor);
         let values = vec![None; if run.family == Family::Load { transfers.len() } else { run.members.len() }];
         self.accesses.runs.push(Progress { run: Arc::new(run), transfers, values, uniform, ordering });
         self.accesses.runs.len() - 1
@@ -167,16 +167,23 @@ impl Lifted<'_> {
         Ok(Fields::new())
     }
 
+    /// Frames, and the places that callers give for results, start at whole words.
+    fn stack_run(&self, family: Family, footprint: Footprint) -> Run {
+        let is_placed = matches!(footprint.pointer.base, Base::Frame | Base::Outgoing | Base::Register(_));
+        let align = if is_placed { 1 << footprint.pointer.offset.trailing_zeros().min(2) } else { 1 };
+        Run::new(family, self.graph.settings.processor.stack_space(), footprint, align)
+    }
+
     /// Loads bytes of the stack that the IR has no load for.
     pub(super) fn load_stack(&mut self, footprint: Footprint, invariant: bool) -> Result<Id, String> {
-        let run = Run { invariant, ..Run::new(Family::Load, Space::Stack, footprint, 1) };
+        let run = Run { invariant, ..self.stack_run(Family::Load, footprint) };
         let run = self.start_run(run, false, Ordering::default());
         self.load_member(run, 0, false)
     }
 
     /// Stores bytes of the stack that the IR has no store for.
     pub(super) fn store_stack(&mut self, footprint: Footprint, value: Id) -> Result<(), String> {
-        let run = self.start_run(Run::new(Family::Store, Space::Stack, footprint, 1), false, Ordering::default());
+        let run = self.start_run(self.stack_run(Family::Store, footprint), false, Ordering::default());
         self.store_member(run, 0, value)
     }
 

@@ -64,6 +64,7 @@ pub struct Lifted<'a> {
     /// The active lanes of the latest block that needed them.
     exec: Option<Id>,
     whole_wave: HashSet<InstId>,
+    last_packed_axis: Option<u8>,
     pub(super) wave_sites: Vec<WaveSite>,
     sums: addresses::Sums,
     accesses: memory::Accesses,
@@ -87,6 +88,7 @@ impl<'a> Lifted<'a> {
         let pointers = Pointers::new(module, function, &flow, is_kernel, placed);
         let (divergence, routes) = Divergence::of(module, function, &flow, &pointers, entry.spreads());
         let operands = |id: InstId| function[id].operands.iter().map(move |&operand| (operand, id));
+        let limits = Limits::of(module, function, settings.processor);
         let mut lifted = Self {
             graph: Saturator::new(settings, float_mode(function)?, flow.clone()),
             skeleton: Skeleton {
@@ -98,7 +100,7 @@ impl<'a> Lifted<'a> {
                 is_kernel,
                 frame_base,
                 frame_bytes,
-                limits: Limits::of(module, function, settings.processor),
+                limits,
                 uses: Vec::new(),
             },
             module,
@@ -120,6 +122,9 @@ impl<'a> Lifted<'a> {
             given: HashMap::new(),
             exec: None,
             whole_wave: lanes::whole_wave_instructions(module, function)?,
+            last_packed_axis: is_kernel
+                .then(|| interface::last_packed_axis(module, function, limits, settings.processor))
+                .flatten(),
             wave_sites: Vec::new(),
             sums: Default::default(),
             accesses: Default::default(),

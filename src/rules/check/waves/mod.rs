@@ -101,4 +101,3 @@ fn sample(width: u32, combiners: &[Combiner], rng: &mut Rng) -> Bits {
         _ => Bits::new(width, rng.u128(..)),
     }
 }
-

@@ -167,7 +167,8 @@ impl Algebra<'_> {
                 each(&|lane| fed(dpp.feed(lane as u32, u64::MAX), lane))
             }
             (Op::RowPermute, _) if whole => {
-                let (permute, picks) = (RowPermute::from_parameter(operation.parameter), self.constant(operands[2])?.low_u64());
+                let (permute, picks) =
+                    (RowPermute::from_parameter(operation.parameter), self.constant(operands[2])?.low_u64());
                 each(&|lane| fed(permute.feed(lane as u32, picks, u64::MAX), lane))
             }
             _ => None,

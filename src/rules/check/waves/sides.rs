@@ -80,14 +80,23 @@ impl Sides {
                 () => (Input::Varying, width),
             });
         }
-        let [Some(left), Some(right)] = [rule.left, rule.right].map(|side| terms.build(side, &mut bindings, &mut builder)) else {
+        let [Some(left), Some(right)] =
+            [rule.left, rule.right].map(|side| terms.build(side, &mut bindings, &mut builder))
+        else {
             return Ok(None);
         };
-        Ok((builder.width(left) == builder.width(right)).then_some(Self { program: builder.0, roots: [left, right], inputs }))
+        Ok((builder.width(left) == builder.width(right)).then_some(Self {
+            program: builder.0,
+            roots: [left, right],
+            inputs,
+        }))
     }
 
     /// What its reductions and scans combine lanes with.
     pub fn combiners(&self) -> impl Iterator<Item = Combiner> {
-        self.program.steps().iter().filter_map(|step| if let Step::Apply(operation, _) = step { operation.combiner() } else { None })
+        self.program
+            .steps()
+            .iter()
+            .filter_map(|step| if let Step::Apply(operation, _) = step { operation.combiner() } else { None })
     }
 }
