@@ -1,46 +1,82 @@
-//! Passing the wait states that `isa/hazards.isa` demands.
+//! Inserting the wait states and the waits that `isa/hazards.isa` demands.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-use super::code::{Action, Op};
+use super::code::{Action, Argument, Op};
 use super::jumps::labels;
-use crate::target::{Access, Encoding, Family, HazardWindow, Processor, Register};
+use crate::target::{Access, Cure, Encoding, Family, File, HazardWindow, Part, Processor, Register};
 
-/// No hazard reaches further than this many instructions past a jump.
+/// No hazard that wait states cure reaches further than this many instructions past a jump.
 const LOOKAHEAD: usize = 5;
 
 fn access(op: &Op<Register>) -> Option<Access> {
     let instruction = op.action.instruction()?;
     let dpp = matches!(op.action, Action::Compute { encoding: Encoding::Dpp(_), .. });
     let lane_select = op.reads().nth(1).filter(|_| instruction.family == Family::ReadLane);
-    Some(Access { dpp, lane_select, ..Access::new(instruction, op.reads(), op.results.iter().copied()) })
+    let partial = matches!(op.action, Action::Compute { destination, .. } if destination != Part::Whole)
+        || instruction.family == Family::Mixed && instruction.half == Some(Part::Half(1));
+    let immediate = match op.operands[..] {
+        [(Argument::Literal(bits), _)] => u16::try_from(bits).ok(),
+        _ => None,
+    };
+    let access = Access::new(instruction, op.reads(), op.results.iter().copied());
+    Some(Access { dpp, lane_select, partial, immediate, ..access })
+}
+
+/// The instruction that a cure is, before `next`.
+fn remedy(cure: Cure, next: &Access) -> Op<Register> {
+    match cure {
+        Cure::WaitStates(states) => Op::new(Action::Idle(states), &[], &[]),
+        Cure::Wait(wait, immediate) => Op::scalar(&wait.name, &[], &[Argument::Literal(immediate.into())]),
+        Cure::Move(copy) => {
+            // What `next` reads has been waited for. A branch reads none, and any will do.
+            let vgpr = next.reads.iter().find(|it| it.file == File::Vector).map_or(0, |it| it.first);
+            let vgpr = Register::vector(vgpr, 1);
+            Op::compute(&copy.name, Encoding::Short, &[vgpr], &[Argument::Register(vgpr)])
+        }
+    }
 }
 
 pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>> {
     let (mut window, labels) = (HazardWindow::new(processor), labels(&ops));
-    let mut lacking = Vec::new();
+    let mut masks: Option<HashSet<Register>> = None;
+    let mut remedies = Vec::new();
     for (at, op) in ops.iter().enumerate() {
+        if matches!(op.action, Action::Label(_) | Action::Call(_)) && window.follows_masks() {
+            let all = masks.get_or_insert_with(|| ops.iter().filter_map(|op| access(op)?.mask()).collect());
+            window.join_masks(all.iter().copied());
+        }
         let Some(next) = access(op) else { continue };
-        let missing = match op.action {
-            Action::Jump { label, .. } => {
-                let mut taken = window.clone();
-                taken.issue(next.clone());
-                missing_after_jump(taken, &ops, labels[&label], &labels, LOOKAHEAD)
-            }
-            _ => window.missing(&next).map_or(0, |(_, states)| states),
+        // Other hazards reach too far to be followed, so they end before control leaves.
+        let leaves = matches!(op.action, Action::Jump { .. } | Action::Call(_) | Action::Return);
+        let after_jump = |window: &HazardWindow| {
+            let Action::Jump { label, .. } = op.action else { return None };
+            let mut taken = window.clone();
+            taken.issue(next.clone());
+            let states = missing_after_jump(taken, &ops, labels[&label], &labels, LOOKAHEAD);
+            (states > 0).then_some(Cure::WaitStates(states))
         };
-        window.idle(missing);
-        lacking.extend((missing > 0).then_some((at, missing)));
+        while let Some(cure) = (window.missing(&next).map(|(_, cure)| cure))
+            .or_else(|| window.outstanding().filter(|_| leaves))
+            .or_else(|| after_jump(&window))
+        {
+            let remedy = remedy(cure, &next);
+            match cure {
+                Cure::WaitStates(states) => window.idle(states),
+                _ => window.issue(access(&remedy).expect("it is an instruction")),
+            }
+            remedies.push((at, remedy));
+        }
         window.issue(next);
     }
-    if lacking.is_empty() {
+    if remedies.is_empty() {
         return ops;
     }
-    let (mut safe, mut lacking) = (Vec::with_capacity(ops.len() + lacking.len()), lacking.into_iter().peekable());
+    let (mut safe, mut remedies) = (Vec::with_capacity(ops.len() + remedies.len()), remedies.into_iter().peekable());
     for (at, op) in ops.into_iter().enumerate() {
-        safe.extend(
-            lacking.next_if(|&(before, _)| before == at).map(|(_, states)| Op::new(Action::Idle(states), &[], &[])),
-        );
+        while let Some((_, remedy)) = remedies.next_if(|&(before, _)| before == at) {
+            safe.push(remedy);
+        }
         safe.push(op);
     }
     safe
@@ -61,7 +97,7 @@ fn missing_after_jump(
             break;
         }
         // What the code there brings about itself is cured there.
-        worst = worst.max(window.missing(&next).map_or(0, |(_, states)| states));
+        worst = worst.max(window.missing_wait_states(&next).map_or(0, |(_, states)| states));
         window.idle(1);
         left -= 1;
         if let Action::Jump { label, .. } = op.action {

@@ -1,83 +1,196 @@
-//! Hazards: the rows of `isa/hazards.isa`, and the recent instructions that they are held against.
+//! Hazards: the rows of `isa/hazards.isa`.
 
-use std::collections::VecDeque;
-
-use smallvec::SmallVec;
-
-use super::{Family, Features, File, Instruction, Isa, Processor, Register, Space};
+use super::{Access, Family, Features, File, Instruction, Isa, Processor, Register, Space};
 use crate::source::Fault;
 use crate::term::{Options, Sexp};
 
+/// How many kinds of instruction `:within` can count.
+pub(super) const MOST_LIMITS: usize = 4;
+
 /// The instructions on one side of a hazard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Side {
+pub(super) enum Side {
     Any,
     VectorAlu,
+    PlainVectorAlu,
+    Transcendental,
+    DotProduct,
+    PartialWrite,
     ScalarAlu,
     ReadsVcc,
     LaneAccess,
+    LaneRead,
     Dpp,
+    RowPermute,
     VectorMemory,
+    LocalMemory,
     ScalarMemory,
+    VectorStore,
     WideStore,
     SetMode,
     ModeAccess,
     ReadsM0,
+    Signal,
 }
 
 impl Side {
-    const NAMED: [(&str, Self); 12] = [
+    const NAMED: [(&str, Self); 21] = [
         ("any", Self::Any),
         ("vector-alu", Self::VectorAlu),
+        ("plain-vector-alu", Self::PlainVectorAlu),
+        ("transcendental", Self::Transcendental),
+        ("dot-product", Self::DotProduct),
+        ("partial-write", Self::PartialWrite),
         ("scalar-alu", Self::ScalarAlu),
         ("reads-vcc", Self::ReadsVcc),
         ("lane-access", Self::LaneAccess),
+        ("lane-read", Self::LaneRead),
         ("dpp", Self::Dpp),
+        ("row-permute", Self::RowPermute),
         ("vector-memory", Self::VectorMemory),
+        ("local-memory", Self::LocalMemory),
         ("scalar-memory", Self::ScalarMemory),
+        ("vector-store", Self::VectorStore),
         ("wide-store", Self::WideStore),
         ("set-mode", Self::SetMode),
         ("mode-access", Self::ModeAccess),
         ("reads-m0", Self::ReadsM0),
+        ("signal", Self::Signal),
     ];
 
-    fn includes(self, instruction: &Instruction, dpp: bool) -> bool {
+    fn read(name: &Sexp) -> Result<Self, Fault> {
+        name.expect_one_of("kind of instruction", &Self::NAMED)
+    }
+
+    pub fn includes(self, access: &Access) -> bool {
+        match self {
+            Self::Dpp => access.dpp,
+            Self::PartialWrite => access.partial,
+            _ => self.includes_any(access.instruction),
+        }
+    }
+
+    /// Whether it includes an instruction in every encoding.
+    fn includes_any(self, instruction: &Instruction) -> bool {
         let family = instruction.family;
         match self {
             Self::Any => true,
-            Self::VectorAlu => family.runs_on_vector_alu(),
-            Self::ScalarAlu => matches!(family, Family::Salu | Family::MaskLogic),
+            Self::Dpp | Self::PartialWrite => false,
+            Self::VectorAlu => instruction.name.starts_with("v_"),
+            Self::PlainVectorAlu => Self::VectorAlu.includes_any(instruction) && !instruction.is_transcendental(),
+            Self::Transcendental => instruction.is_transcendental(),
+            Self::DotProduct => instruction.is_dot_product(),
+            Self::ScalarAlu => matches!(family, Family::Salu | Family::MaskLogic | Family::SaveExec | Family::GetPc),
             Self::ReadsVcc => family.is_vector_alu() && instruction.implicit == Some(Register::VCC),
             Self::LaneAccess => matches!(family, Family::ReadLane | Family::WriteLane),
-            Self::Dpp => dpp,
+            Self::LaneRead => matches!(family, Family::ReadLane | Family::FirstLane),
+            Self::RowPermute => family == Family::PermuteRows,
             Self::VectorMemory => instruction.counters().vm,
+            Self::LocalMemory => instruction.space == Some(Space::Local) || family == Family::Permute,
             Self::ScalarMemory => instruction.space == Some(Space::Scalar),
+            Self::VectorStore => instruction.counters().vm && family != Family::Load,
             Self::WideStore => {
-                instruction.counters().vm
-                    && family != Family::Load
+                Self::VectorStore.includes_any(instruction)
                     && instruction.operands.last().is_some_and(|data| data.ty.bits() > 64)
             }
             Self::SetMode => family == Family::SetMode,
             Self::ModeAccess => matches!(family, Family::SetMode | Family::GetMode),
             Self::ReadsM0 => instruction.implicit == Some(Register::M0),
+            Self::Signal => family == Family::Signal,
         }
     }
 
     /// The kind of clause that an instruction is part of.
-    fn of_clause(instruction: &Instruction) -> Option<Self> {
-        [Self::VectorMemory, Self::ScalarMemory].into_iter().find(|side| side.includes(instruction, false))
+    pub fn of_clause(access: &Access) -> Option<Self> {
+        [Self::VectorMemory, Self::ScalarMemory].into_iter().find(|side| side.includes(access))
     }
 }
 
+/// What the two instructions must have in common. The head of `isa/hazards.isa` explains each.
 #[derive(Clone, Copy, Debug)]
-enum Trigger {
-    /// The second instruction reads one of these that the first wrote.
+pub(super) enum Trigger {
     Read(Register),
     Write(Register),
+    Touch,
+    OtherDot,
     LaneSelect,
     Overwrite,
     Clause,
+    FormerMask(Register),
+    AcrossExec,
     Always,
+}
+
+impl Trigger {
+    fn read(on: &Sexp) -> Result<Self, Fault> {
+        let files = [
+            ("vcc", Register::VCC),
+            ("exec", Register::EXEC),
+            ("m0", Register::M0),
+            ("sgpr", Register::scalar(0, Register::NULL.first)),
+            ("numbered-sgpr", Register::scalar(0, Register::VCC.first)),
+            ("vgpr", Register::vector(0, 2 * Register::FIRST_AGPR)),
+        ];
+        let file = |name: &Sexp| name.expect_one_of("register file", &files);
+        Ok(match on.call() {
+            Some(("read", [name])) => Self::Read(file(name)?),
+            Some(("write", [name])) => Self::Write(file(name)?),
+            Some(("former-mask", [name])) => Self::FormerMask(file(name)?),
+            Some(("touch", [])) => Self::Touch,
+            Some(("other-dot", [])) => Self::OtherDot,
+            Some(("lane-select", [])) => Self::LaneSelect,
+            Some(("always", [])) => Self::Always,
+            Some(("overwrite", [])) => Self::Overwrite,
+            Some(("clause", [])) => Self::Clause,
+            Some(("across-exec", [])) => Self::AcrossExec,
+            _ => return Err(on.span.fault("expected one of the triggers that the head of this file lists")),
+        })
+    }
+}
+
+/// What must come before an instruction.
+#[derive(Clone, Copy, Debug)]
+pub enum Cure {
+    /// So many more wait states.
+    WaitStates(u32),
+    /// A wait with this operand.
+    Wait(&'static Instruction, u16),
+    /// This move, from a VGPR to itself.
+    Move(&'static Instruction),
+}
+
+/// How a hazard ends that wait states do not cure.
+#[derive(Debug)]
+pub(super) struct Lasting {
+    cure: String,
+    immediate: Option<u16>,
+    /// It is over after more than so many instructions of any of these kinds.
+    pub within: Vec<(Side, u32)>,
+}
+
+impl Lasting {
+    fn read(options: &Options) -> Result<Option<Self>, Fault> {
+        let Some((cure, rest)) = options.values(":cure").split_first() else { return Ok(None) };
+        let immediate = |item: &Sexp| {
+            let digits = item.atom().and_then(|text| text.strip_prefix("0x"));
+            digits.and_then(|it| u16::from_str_radix(it, 16).ok()).ok_or_else(|| item.span.fault("expected `0x…`"))
+        };
+        let limit = |(at, item): (usize, &Sexp)| match item.items() {
+            [side, most] if at < MOST_LIMITS => Ok((Side::read(side)?, most.expect_u32()?)),
+            _ => Err(item.span.fault(format!("expected up to {MOST_LIMITS} of `(KIND COUNT)`"))),
+        };
+        Ok(Some(Self {
+            cure: cure.expect_atom("an instruction")?.to_owned(),
+            immediate: rest.first().map(immediate).transpose()?,
+            within: options.values(":within").iter().enumerate().map(limit).collect::<Result<_, _>>()?,
+        }))
+    }
+
+    /// A wait cures if it has zeros wherever the cure has.
+    pub fn is_cured_by(&self, access: &Access) -> bool {
+        let is_enough = self.immediate.zip(access.immediate).is_some_and(|(needed, given)| given & !needed == 0);
+        is_enough && access.instruction.name == self.cure
+    }
 }
 
 /// Two kinds of instruction that must not follow each other closely.
@@ -85,179 +198,60 @@ enum Trigger {
 pub struct Hazard {
     /// Its name in `isa/hazards.isa`.
     pub name: String,
-    /// How many wait states must lie between the two.
+    /// How many wait states must lie between the two; none if it has another cure.
     pub wait_states: u32,
-    after: Side,
-    before: Side,
-    trigger: Trigger,
+    pub(super) lasting: Option<Lasting>,
+    pub(super) after: Side,
+    pub(super) before: Side,
+    pub(super) trigger: Trigger,
     needs: Features,
 }
 
 impl Hazard {
     pub(super) fn read(form: &Sexp, arguments: &[Sexp], features: &[String]) -> Result<Self, Fault> {
-        let options = Options::new(arguments, &[":after", ":before", ":on", ":wait-states", ":needs"])?;
+        let keys = [":after", ":before", ":on", ":wait-states", ":cure", ":within", ":needs"];
+        let options = Options::new(arguments, &keys)?;
         let [name] = options.positional else { return Err(form.span.fault("expected `(hazard NAME OPTION…)`")) };
-        let on = options.required(":on", form)?;
-        let files = [
-            ("vcc", Register::VCC),
-            ("exec", Register::EXEC),
-            ("m0", Register::M0),
-            ("sgpr", Register::scalar(0, Register::EXEC.first)),
-            ("vgpr", Register::vector(0, 256)),
-        ];
-        let trigger = match on.call() {
-            Some(("read", [file])) => Trigger::Read(file.expect_one_of("register file", &files)?),
-            Some(("write", [file])) => Trigger::Write(file.expect_one_of("register file", &files)?),
-            Some(("lane-select", [])) => Trigger::LaneSelect,
-            Some(("always", [])) => Trigger::Always,
-            Some(("overwrite", [])) => Trigger::Overwrite,
-            Some(("clause", [])) => Trigger::Clause,
-            _ => return Err(on.span.fault("expected one of the triggers that the head of this file lists")),
-        };
+        let lasting = Lasting::read(&options)?;
         Ok(Self {
             name: name.expect_atom("a name")?.to_owned(),
-            wait_states: options.required(":wait-states", form)?.expect_u32()?,
-            after: options.required(":after", form)?.expect_one_of("kind of instruction", &Side::NAMED)?,
-            before: options.required(":before", form)?.expect_one_of("kind of instruction", &Side::NAMED)?,
-            trigger,
+            wait_states: if lasting.is_some() { 0 } else { options.required(":wait-states", form)?.expect_u32()? },
+            lasting,
+            after: Side::read(options.required(":after", form)?)?,
+            before: Side::read(options.required(":before", form)?)?,
+            trigger: Trigger::read(options.required(":on", form)?)?,
             needs: Features::read(options.values(":needs"), features)?,
         })
+    }
+
+    /// Its cure, unless that is wait states.
+    pub(super) fn cure(&self) -> Option<Cure> {
+        let Lasting { cure, immediate, .. } = self.lasting.as_ref()?;
+        let instruction = Isa::get().required(cure);
+        Some(immediate.map_or(Cure::Move(instruction), |immediate| Cure::Wait(instruction, immediate)))
     }
 }
 
 impl Processor {
-    fn hazards(&self) -> impl Iterator<Item = &'static Hazard> {
+    pub(super) fn hazards(&self) -> impl Iterator<Item = &'static Hazard> {
         Isa::get().hazards.iter().filter(|hazard| self.features.contains(hazard.needs))
     }
 
     /// How many instructions should stand between `writer` and a `reader` of a scalar register that it writes.
     pub fn scalar_read_distance(&self, writer: &Instruction, reader: &Instruction) -> u32 {
+        self.read_distance(File::Scalar, writer, reader)
+    }
+
+    /// How many instructions should stand between `writer` and a `reader` of a register of this file that it writes.
+    pub fn read_distance(&self, file: File, writer: &Instruction, reader: &Instruction) -> u32 {
         let applies = |hazard: &&Hazard| {
-            matches!(hazard.trigger, Trigger::Read(_))
-                && hazard.before.includes(reader, false)
-                && hazard.after.includes(writer, false)
+            let is_in_file = match hazard.trigger {
+                Trigger::Read(range) => range.file == file,
+                Trigger::OtherDot => file == File::Vector && writer.id != reader.id,
+                _ => false,
+            };
+            is_in_file && hazard.before.includes_any(reader) && hazard.after.includes_any(writer)
         };
         self.hazards().filter(applies).map(|hazard| hazard.wait_states).max().unwrap_or(0)
-    }
-}
-
-/// An issued instruction with the registers that it touches, implicit ones included but for EXEC.
-#[derive(Clone, Debug)]
-pub struct Access {
-    /// The instruction.
-    pub instruction: &'static Instruction,
-    /// What it reads. A store's data comes last.
-    pub reads: SmallVec<[Register; 4]>,
-    /// What it writes.
-    pub writes: SmallVec<[Register; 2]>,
-    /// The SGPR from which `v_readlane` or `v_writelane` takes the number of its lane.
-    pub lane_select: Option<Register>,
-    /// Whether it is in the DPP encoding.
-    pub dpp: bool,
-}
-
-impl Access {
-    /// An access with no DPP and no lane selected by a register.
-    pub fn new(
-        instruction: &'static Instruction,
-        reads: impl IntoIterator<Item = Register>,
-        writes: impl IntoIterator<Item = Register>,
-    ) -> Self {
-        let (reads, writes) = (reads.into_iter().collect(), writes.into_iter().collect());
-        Self { instruction, reads, writes, lane_select: None, dpp: false }
-    }
-}
-
-fn overlap(some: &[Register], others: &[Register]) -> bool {
-    some.iter().any(|one| others.iter().any(|&other| one.overlaps(other)))
-}
-
-/// The last few instructions along one path of execution.
-#[derive(Clone, Debug)]
-pub struct HazardWindow {
-    hazards: SmallVec<[&'static Hazard; 12]>,
-    reach: usize,
-    /// The latest first; `None` is a wait state in which nothing was issued.
-    recent: VecDeque<Option<Access>>,
-    /// The current run of memory instructions, the latest first, and how many of them count.
-    clause: VecDeque<Access>,
-    clause_reach: usize,
-}
-
-impl HazardWindow {
-    /// A window with nothing in it.
-    pub fn new(processor: &Processor) -> Self {
-        let hazards: SmallVec<_> = processor.hazards().collect();
-        let reach = hazards.iter().map(|hazard: &&Hazard| hazard.wait_states as usize).max().unwrap_or(0);
-        Self { hazards, reach, recent: VecDeque::new(), clause: VecDeque::new(), clause_reach: usize::MAX }
-    }
-
-    /// One that looks no further back into a clause than any other hazard reaches, which is all that `llc` does.
-    pub fn lenient(processor: &Processor) -> Self {
-        let window = Self::new(processor);
-        Self { clause_reach: window.reach, ..window }
-    }
-
-    /// The worst hazard of issuing `next` now, and the wait states that it still lacks.
-    pub fn missing(&self, next: &Access) -> Option<(&'static Hazard, u32)> {
-        let lacking = |&hazard: &&'static Hazard| {
-            let earlier = self.recent.iter().take(hazard.wait_states as usize);
-            let triggers = |first: &Access| {
-                hazard.after.includes(first.instruction, first.dpp) && self.triggers(hazard, first, next)
-            };
-            let between = earlier.into_iter().position(|first| first.as_ref().is_some_and(triggers))?;
-            Some((hazard, hazard.wait_states - between as u32))
-        };
-        let concerned = self.hazards.iter().filter(|hazard| hazard.before.includes(next.instruction, next.dpp));
-        concerned.filter_map(lacking).max_by_key(|&(_, states)| states)
-    }
-
-    fn triggers(&self, hazard: &Hazard, first: &Access, next: &Access) -> bool {
-        match hazard.trigger {
-            Trigger::Read(range) => first.writes.iter().any(|&one| one.overlaps(range) && overlap(&[one], &next.reads)),
-            Trigger::Write(range) => overlap(&first.writes, &[range]),
-            Trigger::LaneSelect => overlap(&first.writes, next.lane_select.as_slice()),
-            Trigger::Always => true,
-            Trigger::Overwrite => {
-                first.reads.last().is_some_and(|&data| data.file == File::Vector && overlap(&[data], &next.writes))
-            }
-            Trigger::Clause => {
-                // Each member after the first that writes was held against the others when it was issued.
-                let Some(writer) = self.clause.iter().rfind(|member| !member.writes.is_empty()) else { return false };
-                let conflicts = |one: &Access, other: &Access| {
-                    overlap(&one.writes, &other.reads) || overlap(&other.writes, &one.reads)
-                };
-                matches!(next.instruction.family, Family::Store | Family::Atomic)
-                    || self
-                        .clause
-                        .iter()
-                        .chain([next])
-                        .any(|member| conflicts(member, writer) || conflicts(member, next))
-            }
-        }
-    }
-
-    /// Notes an instruction. For `s_nop`, call [`HazardWindow::idle`] instead.
-    pub fn issue(&mut self, access: Access) {
-        let clause = Side::of_clause(access.instruction);
-        let previous = self.recent.front().and_then(Option::as_ref);
-        if clause.is_none() || clause != previous.and_then(|previous| Side::of_clause(previous.instruction)) {
-            self.clause.clear();
-        }
-        if clause.is_some() {
-            self.clause.push_front(access.clone());
-            self.clause.truncate(self.clause_reach);
-        }
-        self.push(Some(access));
-    }
-
-    /// Notes wait states in which nothing is issued.
-    pub fn idle(&mut self, wait_states: u32) {
-        (0..wait_states).for_each(|_| self.push(None));
-    }
-
-    fn push(&mut self, state: Option<Access>) {
-        self.recent.push_front(state);
-        self.recent.truncate(self.reach);
     }
 }

@@ -181,6 +181,11 @@ impl Processor {
         }
     }
 
+    /// The lanes within which `ds_permute_b32` and `ds_bpermute_b32` move values.
+    pub fn permuted_lanes(&self) -> u32 {
+        if self.has_feature("half-wave-permute") { 32 } else { self.lanes }
+    }
+
     /// Whether an instruction has a DPP form with these operands. [`Processor::needs_vcc`] says where its lane
     /// masks are then.
     pub fn accepts_dpp(&self, instruction: &Instruction, sources: &[Source]) -> bool {
@@ -245,6 +250,11 @@ impl fmt::Display for Swizzle {
 /// The lane that a byte address names in `ds_permute_b32` and `ds_bpermute_b32`.
 pub fn addressed_lane(address: u32) -> u32 {
     address / 4 % WAVE
+}
+
+/// The lane that `lane` names by such an address, where values move within `span` lanes.
+pub fn addressed_within(span: u32, lane: u32, address: u32) -> u32 {
+    lane - lane % span + addressed_lane(address) % span
 }
 
 /// The lane that `lane` reads in `v_permlane16_b32`, or if `crosses` in `v_permlanex16_b32`.

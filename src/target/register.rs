@@ -30,8 +30,9 @@ impl Register {
     pub const EXEC: Self = Self::scalar(126, 2);
     /// The operand that messages and indexed moves take without naming it.
     pub const M0: Self = Self::scalar(124, 1);
-    /// Where flat instructions find the wave's scratch memory.
-    pub const FLAT_SCRATCH: Self = Self::scalar(102, 2);
+    /// Where flat instructions find the wave's scratch memory. Its number in the encodings differs by processor, so
+    /// here it has one that no processor gives to a plain SGPR.
+    pub const FLAT_SCRATCH: Self = Self::scalar(122, 2);
     /// The flat address at which LDS starts. It can only be read, and only as a whole.
     pub const SHARED_BASE: Self = Self::scalar(235, 2);
     /// The flat address at which a lane's scratch memory starts. It can only be read, and only as a whole.

@@ -15,15 +15,16 @@ use crate::target::Space;
 const SPARSE_WAVES: u32 = 15;
 
 /// The masks of the calls that stand for one wave. Every other wave is full, and the rest have a run or a random set.
-pub(super) fn entry_masks(function: &Function, wave: u32, rng: &mut Rng) -> Vec<u64> {
+pub(super) fn entry_masks(function: &Function, lanes: u32, wave: u32, rng: &mut Rng) -> Vec<u64> {
+    let all = u64::MAX >> (u64::BITS - lanes);
     let first = match wave % 8 {
-        1 => u64::MAX >> rng.u32(1..64),
-        5 => u64::MAX << rng.u32(1..64),
-        3 | 7 => rng.u64(1..),
-        _ => u64::MAX,
+        1 => all >> rng.u32(1..lanes),
+        5 => all << rng.u32(1..lanes) & all,
+        3 | 7 => rng.u64(1..=all),
+        _ => all,
     };
     let sparse = if function.parameters.iter().any(is_uniform) { SPARSE_WAVES } else { 0 };
-    [first].into_iter().chain((0..sparse).map(|_| 1 << rng.u32(..64) | 1 << rng.u32(..64))).collect()
+    [first].into_iter().chain((0..sparse).map(|_| 1 << rng.u32(..lanes) | 1 << rng.u32(..lanes))).collect()
 }
 
 fn is_uniform(parameter: &Parameter) -> bool {

@@ -8,7 +8,7 @@ use super::arguments::{Arguments, entry_masks};
 use super::buffers::Buffers;
 use super::comparison::{Comparison, Party, is_telling};
 use super::dispatch::{Dispatch, Item, WorkItem};
-use super::emulator::{LANES, lanes_of};
+use super::emulator::lanes_of;
 use super::inputs::Temper;
 use super::interpreter::{Outcome, Scene, Stop, Touch};
 use super::memory::{Address, Block};
@@ -61,8 +61,9 @@ impl Comparison<'_> {
     /// Compares the calls that stand for one wave. The error is a verdict that more waves would not change.
     pub fn call(&mut self, wave: u32, rng: &mut Rng) -> Result<(), Verdict> {
         let contends = self.interpreter.has_atomics() && wave % 4 >= 2;
-        let few = contends.then(|| (0..FEW_LANES).fold(0, |mask, _| mask | 1 << rng.u32(..64)));
-        for mask in few.into_iter().chain(entry_masks(self.subject.function, wave, rng)) {
+        let lanes = self.subject.processor.lanes;
+        let few = contends.then(|| (0..FEW_LANES).fold(0, |mask, _| mask | 1 << rng.u32(..lanes)));
+        for mask in few.into_iter().chain(entry_masks(self.subject.function, lanes, wave, rng)) {
             // Where lanes depend on each other, one wild value may leave the whole wave undefined.
             let temper = if (contends || self.interpreter.needs_whole_wave()) && wave % 3 == 1 {
                 Temper::Tame
@@ -76,13 +77,13 @@ impl Comparison<'_> {
 
     fn wave(&mut self, mask: u64, contends: bool, temper: Temper, rng: &mut Rng) -> Result<(), Verdict> {
         let (subject, sampler) = (self.subject, self.sampler);
-        let mut dispatch = subject.grids.draw(LANES as u32 * rng.u32(1..=4), 1, rng);
+        let mut dispatch = subject.grids.draw(subject.processor.lanes * rng.u32(1..=4), 1, rng).on(subject.processor);
         let buffers = Buffers::for_call(sampler, temper, subject.furnish(&mut dispatch), rng.u64(..));
         let mut arguments = Arguments::new(subject, sampler, buffers);
         if contends {
             arguments.contend();
         }
-        let first = WorkItem { group: 0, flat: rng.u32(..dispatch.group_items()) }.in_lane(0);
+        let first = dispatch.work_item(0, rng.u32(..dispatch.group_items())).in_lane(0);
         let places = lanes_of(mask).map(|lane| first.in_lane(lane)).filter(|at| at.flat < dispatch.group_items());
         let blocks = subject.runtime_blocks(&dispatch);
         let Lanes { active, footprint, trapping } =

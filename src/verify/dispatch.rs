@@ -1,9 +1,10 @@
 //! The grid that work-items are part of, and what the runtime tells them of it.
 
-use super::emulator::LANES;
-use super::memory::{Block, DISPATCH_PACKET, KERNEL_ARGUMENTS, QUEUE};
+use super::memory::{Block, DISPATCH_PACKET, KERNEL_ARGUMENTS, PRIVATE_APERTURE, QUEUE, SHARED_APERTURE};
 use crate::ops::Bits;
+use crate::target::Processor;
 use crate::target::abi::Implicit;
+use crate::target::kernel::APERTURE_OFFSETS;
 
 /// The most work-items of a work-group.
 pub(super) const MAX_GROUP_ITEMS: u32 = 1024;
@@ -17,16 +18,21 @@ pub(super) struct WorkItem {
     pub group: u32,
     /// Its number within the group, along x first.
     pub flat: u32,
+    /// The lanes of its wave.
+    pub lanes: u32,
 }
 
 impl WorkItem {
+    /// One for what is the same in all.
+    pub const ANY: Self = Self { group: 0, flat: 0, lanes: 64 };
+
     /// A number that no other has.
     pub fn number(self) -> u32 {
         self.group * MAX_GROUP_ITEMS + self.flat
     }
 
     pub fn lane(self) -> usize {
-        self.flat as usize % LANES
+        (self.flat % self.lanes) as usize
     }
 
     /// The work-item in a lane of the same wave.
@@ -53,6 +59,9 @@ pub(super) struct Hidden {
 
 #[derive(Clone, Debug)]
 pub(super) struct Dispatch {
+    /// The lanes of a wave, and those within which `ds_bpermute` moves values.
+    pub lanes: u32,
+    pub permuted_lanes: u32,
     pub group_size: [u32; 3],
     pub group_count: [u32; 3],
     /// The ids of the work-groups that are run. They need not be all, since none may depend on another.
@@ -70,6 +79,8 @@ impl Dispatch {
     /// A dispatch of which the first work-group is run.
     pub fn new(group_size: [u32; 3], group_count: [u32; 3]) -> Self {
         Self {
+            lanes: WorkItem::ANY.lanes,
+            permuted_lanes: WorkItem::ANY.lanes,
             group_size,
             group_count,
             groups: vec![[0; 3]],
@@ -81,13 +92,22 @@ impl Dispatch {
         }
     }
 
+    /// The same in the waves of a processor.
+    pub fn on(self, processor: &Processor) -> Self {
+        Self { lanes: processor.lanes, permuted_lanes: processor.permuted_lanes(), ..self }
+    }
+
+    pub fn work_item(&self, group: u32, flat: u32) -> WorkItem {
+        WorkItem { group, flat, lanes: self.lanes }
+    }
+
     pub fn group_items(&self) -> u32 {
         self.group_size.iter().product()
     }
 
     pub fn work_items(&self) -> impl Iterator<Item = WorkItem> {
         (0..self.groups.len() as u32)
-            .flat_map(|group| (0..self.group_items()).map(move |flat| WorkItem { group, flat }))
+            .flat_map(move |group| (0..self.group_items()).map(move |flat| self.work_item(group, flat)))
     }
 
     pub fn local_id(&self, item: WorkItem) -> [u32; 3] {
@@ -118,7 +138,7 @@ impl Dispatch {
         (0..3).rfind(is_used).map_or(1, |axis| axis as u64 + 1)
     }
 
-    /// The hidden arguments that describe the grid. The others point to services of the runtime.
+    /// The hidden arguments that describe the grid and the apertures. The others point to services of the runtime.
     pub fn hidden(&self) -> Vec<Hidden> {
         let on_axis = |(axis, letter): (usize, char)| {
             let fields = [
@@ -135,7 +155,14 @@ impl Dispatch {
             })
         };
         let dimensions = Hidden { name: "hidden_grid_dims".to_owned(), offset: 64, size: 2, value: self.dimensions() };
-        "xyz".char_indices().flat_map(on_axis).chain([dimensions]).collect()
+        let apertures = [("private", PRIVATE_APERTURE), ("shared", SHARED_APERTURE)].into_iter().zip(APERTURE_OFFSETS);
+        let apertures = apertures.map(|((name, base), offset)| Hidden {
+            name: format!("hidden_{name}_base"),
+            offset,
+            size: 4,
+            value: base >> 32,
+        });
+        "xyz".char_indices().flat_map(on_axis).chain([dimensions]).chain(apertures).collect()
     }
 
     /// The hidden arguments where the ABI has them, whatever a kernel's metadata says.

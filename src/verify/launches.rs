@@ -7,7 +7,7 @@ use super::Verdict;
 use super::arguments::Arguments;
 use super::buffers::Buffers;
 use super::comparison::{Comparison, Party, is_telling};
-use super::dispatch::{Dispatch, Item, WorkItem};
+use super::dispatch::{Dispatch, Item};
 use super::inputs::{Temper, pick};
 use super::interpreter::{Edge, Outcome, Scene, Stop};
 use super::memory::{Block, Region};
@@ -82,7 +82,12 @@ impl<'a> Comparison<'a> {
         let (mut best, mut candidates) = (None::<(Inputs, Outcome)>, 0);
         for attempt in 0..ATTEMPTS {
             let tempers = TEMPERS[(number % 4 + attempt) as usize % TEMPERS.len()];
-            let inputs = self.draw_launch(self.subject.grids.draw(size, groups, rng), tempers, coverage, rng);
+            let inputs = self.draw_launch(
+                self.subject.grids.draw(size, groups, rng).on(self.subject.processor),
+                tempers,
+                coverage,
+                rng,
+            );
             match self.interpret(&inputs.items, inputs.scene())? {
                 Ok(outcome) if is_telling(&outcome) => {
                     let merit = |it: &Outcome| (self.works(it), !it.edges.is_subset(&coverage.edges), it.edges.len());
@@ -148,7 +153,7 @@ impl<'a> Comparison<'a> {
         }
         let (blocks, parameters) = subject.stage(&dispatch, &arguments, &drawer.buffers);
         let items = dispatch.work_items().map(|at| Item { at, arguments: parameters.clone() }).collect();
-        let passed = Item { at: WorkItem { group: 0, flat: 0 }, arguments };
+        let passed = Item { at: dispatch.work_item(0, 0), arguments };
         Inputs { dispatch, buffers: drawer.buffers, blocks, passed, items }
     }
 }

@@ -48,7 +48,7 @@ fn compare(module: &Module, new: &Module, name: &str, inputs: u32) -> Result<Ref
         let dispatch = grids.draw(1, 1, &mut rng);
         let mut memory = Buffers::for_call(&sampler, temper, 0..LOCAL_BYTES, rng.u64(..));
         let arguments = draw(function, &shapes, (&sampler, temper), &mut memory, &mut rng);
-        let items = [Item { at: WorkItem { group: 0, flat: 0 }, arguments }];
+        let items = [Item { at: WorkItem::ANY, arguments }];
         let scene =
             Scene { dispatch: &dispatch, memory: &memory, blocks: &[dispatch.hidden_block(), dispatch.packet()] };
         let difference = match old.run(&items, scene, choices).map(|it| (it, new.run(&items, scene, choices))) {

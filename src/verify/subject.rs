@@ -28,6 +28,7 @@ pub(super) enum Entry<'a> {
 pub(super) struct Subject<'a> {
     pub module: &'a Module,
     pub function: &'a Function,
+    pub processor: &'static Processor,
     pub reach: Reach<'a>,
     pub grids: Grids,
     pub mode: FloatMode,
@@ -63,13 +64,16 @@ impl<'a> Subject<'a> {
         let subject = Self {
             module,
             function,
+            processor,
             grids: Grids::new(module, &reach),
             mode: abi::float_mode(function).map_err(|fault| unsupported(fault.message))?,
             parameters: function.parameters.iter().map(|parameter| shape(parameter.ty)).collect::<Result<_, _>>()?,
             result: shape(function.return_type)?,
             code: Code::new(assembly, processor, function.name(), callees, globals.externals.clone())?,
-            entry: interface
-                .map_or_else(|| Kernel::new(assembly, function.name()).map(Entry::Launch), |it| Ok(Entry::Call(it)))?,
+            entry: interface.map_or_else(
+                || Kernel::new(assembly, processor, function.name()).map(Entry::Launch),
+                |it| Ok(Entry::Call(it)),
+            )?,
             reach,
             has_unsized_local: globals.has_unsized_local,
         };

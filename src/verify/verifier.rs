@@ -122,7 +122,7 @@ impl Verifier {
         };
         let typed = subject.parameters.iter().zip(arguments.iter().map(AsRef::as_ref));
         let item = Item {
-            at: WorkItem { group: 0, flat: 0 },
+            at: WorkItem { lanes: self.processor.lanes, ..WorkItem::ANY },
             arguments: typed.enumerate().map(parse).collect::<Result<_, _>>()?,
         };
         let conditions = Conditions {
@@ -160,7 +160,7 @@ fn dispatch(subject: &Subject, Launch { groups, group_size }: Launch) -> Result<
     if group_size.is_some() && !subject.grids.allows(size) {
         return Err(format!("the kernel does not allow work-groups of {}x{}x{}", size[0], size[1], size[2]));
     }
-    let mut dispatch = Dispatch::new(size, counts);
+    let mut dispatch = Dispatch::new(size, counts).on(subject.processor);
     dispatch.groups = (0..x * y * z).map(|at| [at % x, at / x % y, at / (x * y)]).collect();
     subject.furnish(&mut dispatch);
     Ok(dispatch)

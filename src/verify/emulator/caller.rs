@@ -2,13 +2,13 @@
 
 use fastrand::Rng;
 
-use super::registers::{LANES, Registers, SGPRS, VGPRS, lanes_of};
-use super::transfer::{scratch_descriptor, scratch_of};
+use super::registers::{Registers, SGPRS, lanes_of};
+use super::transfer::{flat_scratch, scratch_descriptor, scratch_of};
 use super::wave::{Origin, Pause, Wave};
 use super::{Conditions, Halt, Observed, Storage};
 use crate::ops::Bits;
 use crate::target::abi::{self, Extension, Field, Implicit, Interface, Location, Piece};
-use crate::target::{File, Register, Space};
+use crate::target::{File, Processor, Register, Space};
 use crate::verify::dispatch::{Item, WorkItem};
 use crate::verify::memory::{Address, CALLERS_FRAME};
 use crate::verify::value::Shape;
@@ -26,7 +26,7 @@ pub fn call<'a>(
     items: &[Item],
     rng: &mut Rng,
 ) -> Result<Observed<'a>, Halt> {
-    let first = items[0].at.in_lane(0);
+    let (processor, first) = (conditions.code.processor, items[0].at.in_lane(0));
     let result_bytes = if interface.result_pointer.is_some() { result.size.next_multiple_of(256) as u32 } else { 0 };
     // A result that is returned in memory lies just below the stack pointer.
     let result_at = CALLERS_FRAME.end as u32 + GUARD_BYTES + 256 * rng.u32(..4);
@@ -34,11 +34,13 @@ pub fn call<'a>(
     let own = u64::from(if result_bytes == 0 { stack } else { result_at })..abi::MAX_STACK_BYTES.into();
     let mut storage = Storage::for_call(conditions, own, rng.u64(..));
 
-    let mut entry = Registers::random(rng);
+    let mut entry = Registers::random(processor, rng);
     entry.set_mask(Register::EXEC, items.iter().map(|item| 1 << item.at.lane()).sum());
-    entry.write(abi::SCRATCH_DESCRIPTOR, 0, &scratch_descriptor(scratch_of(first)));
-    entry.set_mask(Register::FLAT_SCRATCH, scratch_of(first));
-    entry.set_mask(abi::STACK_POINTER, u64::from(stack) * LANES as u64);
+    if let Some(register) = processor.scratch_descriptor() {
+        entry.write(register, 0, &scratch_descriptor(scratch_of(first)));
+    }
+    entry.set_mask(Register::FLAT_SCRATCH, flat_scratch(processor, first));
+    entry.set_mask(abi::STACK_POINTER, u64::from(stack * processor.stack_scale()));
     for item in items {
         let mut passer = Passer { registers: &mut entry, storage: &mut storage, at: item.at, stack };
         passer.implicit(interface, conditions);
@@ -51,7 +53,7 @@ pub fn call<'a>(
     let origin = Origin::Call(entry.mask(abi::RETURN_ADDRESS));
     let mut wave = Wave::new(conditions, origin, first, entry.clone(), interface.mode, rng.fork())?;
     while wave.run(&mut storage)? == Pause::Barrier {}
-    check_preserved(&entry, &wave.registers)?;
+    check_preserved(processor, &entry, &wave.registers)?;
     if wave.env.mode != interface.mode {
         return Err("the float mode is changed".into());
     }
@@ -150,14 +152,18 @@ fn extended(bits: &Bits, piece: &Piece, rest: &Bits) -> Bits {
     }
 }
 
-fn check_preserved(entry: &Registers, exit: &Registers) -> Result<(), String> {
-    let exec = entry.mask(Register::EXEC);
-    if exit.mask(Register::EXEC) != exec {
-        return Err(format!("EXEC was {exec:#x} at the call and is {:#x} at the return", exit.mask(Register::EXEC)));
+fn check_preserved(processor: &Processor, entry: &Registers, exit: &Registers) -> Result<(), String> {
+    let exec = entry.exec();
+    if exit.exec() != exec {
+        return Err(format!("EXEC was {exec:#x} at the call and is {:#x} at the return", exit.exec()));
     }
     let sgprs = (0..SGPRS).map(|number| Register::scalar(number, 1));
-    for register in sgprs.chain((0..VGPRS).map(|number| Register::vector(number, 1))) {
-        let (number, preserved) = (usize::from(register.first), abi::is_preserved(register.file, register.first));
+    for register in sgprs.chain((0..entry.vgprs.len() as u16).map(|number| Register::vector(number, 1))) {
+        let number = usize::from(register.first);
+        let preserved = match register.first.checked_sub(Register::FIRST_AGPR) {
+            Some(agpr) => agpr >= abi::FIRST_PRESERVED_AGPR,
+            None => processor.preserves(register.file, register.first),
+        };
         let changed = match register.file {
             File::Scalar => preserved && entry.sgprs[number] != exit.sgprs[number],
             File::Vector if preserved => entry.vgprs[number] != exit.vgprs[number],

@@ -7,12 +7,14 @@ use hashbrown::HashMap;
 
 use super::Assembly;
 use super::assembly::Externals;
+use super::decode::Names;
 use super::routine::Routine;
 use crate::target::Processor;
 
 pub struct Code<'a> {
     pub(super) assembly: &'a Assembly,
     pub(super) processor: &'static Processor,
+    pub(super) names: Names,
     pub(super) externals: Externals,
     /// Where execution starts.
     pub(super) entry: usize,
@@ -29,7 +31,8 @@ impl<'a> Code<'a> {
         callees: impl Iterator<Item = &'n str>,
         externals: Externals,
     ) -> Result<Self, String> {
-        let code = Self { assembly, processor, externals, entry: assembly.entry(name)?, routines: RefCell::default() };
+        let (names, entry) = (Names::new(processor), assembly.entry(name)?);
+        let code = Self { assembly, processor, names, externals, entry, routines: RefCell::default() };
         code.routine(code.entry)?;
         // A callee that cannot be decoded matters only if it is called.
         callees.filter_map(|callee| assembly.entry(callee).ok()).for_each(|entry| _ = code.routine(entry));

@@ -3,20 +3,21 @@
 use fastrand::Rng;
 
 use super::assembly::{Descriptor, Note};
-use super::registers::{LANES, Registers, VGPRS};
+use super::registers::{Registers, VGPRS};
 use super::routine::Routine;
 use super::storage::Bounds;
-use super::transfer::{scratch_descriptor, scratch_of};
+use super::transfer::{flat_scratch, flat_scratch_init, scratch_descriptor, scratch_of};
 use super::wave::{Origin, Pause, Wave};
 use super::{Assembly, Conditions, Halt, Observed, Storage};
 use crate::ops::{Bits, FloatMode};
 use crate::target::abi::{self, Implicit};
-use crate::target::{File, Register};
+use crate::target::{File, Processor, Register};
 use crate::verify::dispatch::{Dispatch, WorkItem};
 use crate::verify::memory::{Block, KERNEL_ARGUMENTS, SCRATCH};
 
 /// The fields of a descriptor that must keep their default, since nothing else is modelled.
-const FIXED: [(&str, u32); 5] = [
+const FIXED: [(&str, u32); 6] = [
+    ("user_sgpr_kernarg_preload_length", 0),
     ("float_round_mode_32", 0),
     ("float_round_mode_16_64", 0),
     ("dx10_clamp", 1),
@@ -37,6 +38,7 @@ pub struct KernelArgument {
 /// The registers that each wave is given, as far as the metadata too counts them.
 pub struct Allocation {
     pub vgprs: u16,
+    agprs: u16,
     sgprs: u16,
     vcc: bool,
     flat_scratch: bool,
@@ -46,10 +48,11 @@ impl Allocation {
     /// The error is the first instruction that uses a register beyond them, and that register.
     pub(super) fn check(&self, routine: &Routine) -> Result<(), (usize, Register)> {
         let is_beyond = |register: &&Register| match register.file {
+            File::Vector if register.is_accumulator() => register.numbers().end > Register::FIRST_AGPR + self.agprs,
             File::Vector => register.numbers().end > self.vgprs,
             File::Scalar if register.overlaps(Register::VCC) => !self.vcc,
             File::Scalar if register.overlaps(Register::FLAT_SCRATCH) => !self.flat_scratch,
-            File::Scalar => register.first < abi::SGPR_COUNT && register.numbers().end > self.sgprs,
+            File::Scalar => register.first < Register::VCC.first && register.numbers().end > self.sgprs,
         };
         routine.decoded().try_for_each(|(at, decoded)| {
             decoded
@@ -64,6 +67,7 @@ impl Allocation {
 }
 
 pub struct Kernel<'a> {
+    processor: &'static Processor,
     descriptor: Descriptor,
     note: &'a Note,
     allocation: Allocation,
@@ -72,7 +76,7 @@ pub struct Kernel<'a> {
 
 impl<'a> Kernel<'a> {
     /// The error says what is missing or not modelled.
-    pub fn new(assembly: &'a Assembly, name: &str) -> Result<Self, String> {
+    pub fn new(assembly: &'a Assembly, processor: &'static Processor, name: &str) -> Result<Self, String> {
         let (descriptor, note) = assembly.kernel(name)?;
         let unusual = |field: &str| format!("`.amdhsa_{field} {}` is not supported", descriptor.get(field));
         if let Some((field, _)) = FIXED.into_iter().find(|&(field, value)| descriptor.get(field) != value) {
@@ -90,13 +94,17 @@ impl<'a> Kernel<'a> {
             flush_f32: flushes("float_denorm_mode_32")?,
             flush_f16_f64: flushes("float_denorm_mode_16_64")?,
         };
+        // AGPRs lie after the VGPRs in one file.
+        let both = descriptor.get("next_free_vgpr").min(note.vgprs);
+        let vgprs = descriptor.stated("accum_offset").unwrap_or(both).min(both).min(VGPRS.into());
         let allocation = Allocation {
-            vgprs: descriptor.get("next_free_vgpr").min(note.vgprs).min(VGPRS.into()) as u16,
-            sgprs: descriptor.get("next_free_sgpr").min(note.sgprs).min(abi::SGPR_COUNT.into()) as u16,
+            vgprs: vgprs as u16,
+            agprs: (both - vgprs).min(VGPRS.into()) as u16,
+            sgprs: descriptor.get("next_free_sgpr").min(note.sgprs).min(Register::VCC.first.into()) as u16,
             vcc: descriptor.has("reserve_vcc"),
-            flat_scratch: descriptor.has("reserve_flat_scratch"),
+            flat_scratch: descriptor.has("reserve_flat_scratch") || processor.has_feature("gfx10"),
         };
-        Ok(Self { descriptor, note, allocation, mode })
+        Ok(Self { processor, descriptor, note, allocation, mode })
     }
 
     /// The bytes of LDS that the kernel lays out itself. What a launch adds comes after them.
@@ -124,12 +132,12 @@ impl<'a> Kernel<'a> {
         let mut cycles = Vec::new();
         for group in 0..dispatch.groups.len() as u32 {
             let start = |flat| {
-                let first = WorkItem { group, flat };
+                let first = dispatch.work_item(group, flat);
                 let registers = self.registers(dispatch, first, rng)?;
                 Wave::new(conditions, Origin::Launch(&self.allocation), first, registers, self.mode, rng.fork())
             };
             let mut waves: Vec<Wave> =
-                (0..dispatch.group_items()).step_by(LANES).map(start).collect::<Result<_, _>>()?;
+                (0..dispatch.group_items()).step_by(dispatch.lanes as usize).map(start).collect::<Result<_, _>>()?;
             while !waves.is_empty() {
                 for mut wave in std::mem::take(&mut waves) {
                     match wave.run(&mut storage)? {
@@ -156,6 +164,12 @@ impl<'a> Kernel<'a> {
             if let Some(stated) = stated.filter(|&stated| stated != noted) {
                 return Err(format!("`.amdhsa_{field}` is {stated}, but the metadata has {noted}"));
             }
+        }
+        let default_lanes = Processor::named(&self.processor.name).map_or(64, |it| it.lanes);
+        let lanes =
+            descriptor.stated("wavefront_size32").map_or(default_lanes, |is_32| if is_32 == 0 { 64 } else { 32 });
+        if lanes != self.processor.lanes {
+            return Err(format!("the descriptor asks for waves of {lanes} lanes, not {}", self.processor.lanes));
         }
         if dispatch.group_items() > note.max_group_size {
             return Err(format!("the metadata does not allow work-groups of {}", dispatch.group_items()));
@@ -189,7 +203,7 @@ impl<'a> Kernel<'a> {
 
     /// The registers with which a wave starts.
     fn registers(&self, dispatch: &Dispatch, first: WorkItem, rng: &mut Rng) -> Result<Registers, String> {
-        let descriptor = &self.descriptor;
+        let Self { processor, descriptor, .. } = self;
         let pair = |value: u64| Bits::new(64, value.into());
         let word = |value: u64| Bits::new(32, value.into());
         let implicit = |implicit| dispatch.implicit(implicit, first).unwrap_or(0);
@@ -199,10 +213,10 @@ impl<'a> Kernel<'a> {
             ("user_sgpr_queue_ptr", pair(implicit(Implicit::QueuePointer))),
             ("user_sgpr_kernarg_segment_ptr", pair(KERNEL_ARGUMENTS)),
             ("user_sgpr_dispatch_id", pair(implicit(Implicit::DispatchId))),
-            ("user_sgpr_flat_scratch_init", pair(SCRATCH)),
+            ("user_sgpr_flat_scratch_init", pair(flat_scratch_init(processor))),
             ("user_sgpr_private_segment_size", word(self.note.private_size.next_multiple_of(4).into())),
         ];
-        let waves = u64::from(dispatch.group_items().div_ceil(LANES as u32));
+        let waves = u64::from(dispatch.group_items().div_ceil(processor.lanes));
         let system = [
             ("system_sgpr_workgroup_id_x", word(implicit(Implicit::WorkGroupId(0)))),
             ("system_sgpr_workgroup_id_y", word(implicit(Implicit::WorkGroupId(1)))),
@@ -210,7 +224,7 @@ impl<'a> Kernel<'a> {
             ("system_sgpr_workgroup_info", word(u64::from(first.flat == 0) << 31 | waves)),
             ("system_sgpr_private_segment_wavefront_offset", word(scratch_of(first) - SCRATCH)),
         ];
-        let mut registers = Registers::random(rng);
+        let mut registers = Registers::random(processor, rng);
         let mut fill = |first: u16, values: &[(&str, Bits)]| {
             values.iter().filter(|(field, _)| descriptor.has(field)).fold(first, |first, (_, value)| {
                 let register = Register::scalar(first, value.width() as u16 / 32);
@@ -225,14 +239,17 @@ impl<'a> Kernel<'a> {
         }
         fill(count as u16, &system);
 
-        let lanes = (dispatch.group_items() - first.flat).min(LANES as u32);
-        registers.set_mask(Register::EXEC, u64::MAX >> (LANES as u32 - lanes));
+        let lanes = (dispatch.group_items() - first.flat).min(processor.lanes);
+        registers.set_mask(Register::EXEC, u64::MAX >> (u64::BITS - lanes));
+        if descriptor.has("enable_private_segment") && processor.has_feature("architected-scratch") {
+            registers.set_mask(Register::FLAT_SCRATCH, flat_scratch(processor, first));
+        }
+        let axes = 1 + descriptor.get("system_vgpr_workitem_id").min(2) as usize;
         for lane in 0..lanes as usize {
-            let ids = dispatch.local_id(first.in_lane(lane));
-            for (vgpr, id) in
-                registers.vgprs.iter_mut().zip(ids).take(1 + descriptor.get("system_vgpr_workitem_id") as usize)
-            {
-                vgpr[lane] = id;
+            let ids = &dispatch.local_id(first.in_lane(lane))[..axes];
+            match processor.has_feature("packed-ids") {
+                true => registers.vgprs[0][lane] = ids.iter().rev().fold(0, |high, id| high << 10 | id),
+                false => registers.vgprs.iter_mut().zip(ids).for_each(|(vgpr, &id)| vgpr[lane] = id),
             }
         }
         Ok(registers)

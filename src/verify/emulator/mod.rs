@@ -21,7 +21,7 @@ pub(super) use caller::call;
 pub(super) use code::Code;
 pub(super) use launcher::{Kernel, KernelArgument};
 pub(super) use recipes::RECIPE_SCALES;
-pub(super) use registers::{LANES, lanes_of};
+pub(super) use registers::lanes_of;
 pub(super) use storage::Storage;
 
 use super::dispatch::Dispatch;

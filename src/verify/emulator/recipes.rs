@@ -20,11 +20,11 @@ pub const RECIPE_SCALES: [u64; 2] = [0x4f7f_fffe, 0x5f7f_fffc];
 pub(super) fn trusted_reciprocals(routine: &Routine) -> Option<HashSet<usize>> {
     let results_of = |is: fn(&Decoded) -> bool| routine.decoded().filter(move |(_, decoded)| is(decoded));
     let readers_of = |is| results_of(is).flat_map(|(at, _)| readers(routine, at)).collect::<HashSet<_>>();
-    let after_div_scale = readers_of(|it| it.access.instruction.mnemonic.starts_with("v_div_scale"));
+    let after_div_scale = readers_of(|it| it.access.instruction.name.starts_with("v_div_scale"));
     let given_a_scale = readers_of(|it| is_copy(it) && has_literal_scale(it));
     let scales = |at: &usize| {
         let reader = &routine.step(*at).expect("a reader is decoded").decoded;
-        reader.access.instruction.mnemonic == "v_mul_f32" && (has_literal_scale(reader) || given_a_scale.contains(at))
+        reader.access.instruction.name == "v_mul_f32" && (has_literal_scale(reader) || given_a_scale.contains(at))
     };
 
     let mut trusted = HashSet::new();

@@ -3,9 +3,9 @@
 use fastrand::Rng;
 
 use crate::ops::Bits;
-use crate::target::{File, Register};
+use crate::target::{File, Processor, Register};
 
-/// The lanes of a wave.
+/// The most lanes of a wave.
 pub const LANES: usize = 64;
 pub const VGPRS: u16 = 256;
 /// The numbers of SGPRs, up to and with EXEC.
@@ -18,6 +18,9 @@ pub fn lanes_of(mask: u64) -> impl Iterator<Item = usize> {
 
 #[derive(Clone)]
 pub struct Registers {
+    /// The lanes of the wave.
+    pub lanes: u32,
+    /// AGPRs follow the VGPRs, where there are any.
     pub vgprs: Vec<[u32; LANES]>,
     pub sgprs: [u32; SGPRS as usize],
     pub scc: bool,
@@ -25,12 +28,19 @@ pub struct Registers {
 
 impl Registers {
     /// Registers full of garbage.
-    pub fn random(rng: &mut Rng) -> Self {
-        Self {
-            vgprs: (0..VGPRS).map(|_| std::array::from_fn(|_| rng.u32(..))).collect(),
+    pub fn random(processor: &Processor, rng: &mut Rng) -> Self {
+        let vgprs = if processor.has_feature("agprs") { 2 * VGPRS } else { VGPRS };
+        let mut registers = Self {
+            lanes: processor.lanes,
+            vgprs: (0..vgprs).map(|_| std::array::from_fn(|_| rng.u32(..))).collect(),
             sgprs: std::array::from_fn(|_| rng.u32(..)),
             scc: rng.bool(),
+        };
+        // Garbage would nearly always let an access pass.
+        if processor.has_feature("m0-limits-lds") {
+            registers.set_mask(Register::M0, 0);
         }
+        registers
     }
 
     /// What one lane sees in up to four registers.
@@ -62,7 +72,12 @@ impl Registers {
         self.write(pair, 0, &Bits::new(64, mask.into()));
     }
 
+    /// The active lanes, a bit for each.
+    pub fn exec(&self) -> u64 {
+        self.mask(Register::EXEC) & u64::MAX >> (u64::BITS - self.lanes)
+    }
+
     pub fn active_lanes(&self) -> impl Iterator<Item = usize> + use<> {
-        lanes_of(self.mask(Register::EXEC))
+        lanes_of(self.exec())
     }
 }

@@ -48,10 +48,10 @@ impl Routine {
     }
 
     fn decode(&self, code: &Code, at: usize) -> Result<Step, String> {
-        let Code { assembly, processor, externals, .. } = code;
+        let Code { assembly, names, externals, .. } = code;
         let statement = assembly.statement(at);
         let scope = Scope { assembly, externals, file: statement.file, place: assembly.address(at) + 4 };
-        let decoded = Decoded::new(&statement.text, processor, scope, assembly.address(at + 1))?;
+        let decoded = Decoded::new(&statement.text, statement.is_second, names, scope, assembly.address(at + 1))?;
         let Action::Branch(label) = &decoded.action else { return Ok(Step { decoded, target: None, trusted: false }) };
         let is_inside = |target: &usize| (self.start..=self.start + self.steps.len()).contains(target);
         let target =

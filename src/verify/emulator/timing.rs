@@ -6,7 +6,7 @@ use super::Code;
 use super::decode::{Action, Decoded};
 use super::routine::Routine;
 use super::waits::{Counts, InFlight};
-use crate::target::{HazardWindow, Processor, Register, abi};
+use crate::target::{Cure, HazardWindow, Processor, Register, abi};
 
 /// An edge is followed with at most this many different sets of loads in flight.
 const STATES_PER_EDGE: usize = 8;
@@ -35,9 +35,15 @@ impl Timing {
             Action::Wait(counts) => self.in_flight.wait(counts),
             _ => self.in_flight.issue(&decoded.access)?,
         }
-        if let Some((hazard, lacking)) = self.hazards.missing(&decoded.access) {
+        if let Some((hazard, cure)) = self.hazards.missing(&decoded.access) {
             let (states, name) = (hazard.wait_states, &hazard.name);
-            return Err(format!("lacks {lacking} of the {states} wait states of the `{name}` hazard"));
+            return Err(match cure {
+                Cure::WaitStates(lacking) => {
+                    format!("lacks {lacking} of the {states} wait states of the `{name}` hazard")
+                }
+                Cure::Wait(wait, bits) => format!("lacks the `{} {bits:#x}` of the `{name}` hazard", wait.name),
+                Cure::Move(copy) => format!("lacks the `{}` of the `{name}` hazard", copy.name),
+            });
         }
         match decoded.action {
             // Fetching from a computed address takes longer than any hazard lasts.
@@ -80,7 +86,7 @@ impl Code<'_> {
                 }
                 Action::Jump | Action::End | Action::Trap => break,
                 // A callee starts by waiting for everything.
-                Action::Call => timing.in_flight.wait(Counts::unpack(0)),
+                Action::Call => timing.in_flight.wait(Counts::unpack(self.processor, 0)),
                 _ => {}
             }
             at += 1;

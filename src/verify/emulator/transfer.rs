@@ -4,22 +4,37 @@ use smallvec::SmallVec;
 
 use super::decode::{Addressing, Decoded, Operand};
 use super::output::{Placement, Rest};
-use super::registers::LANES;
 use super::wave::Wave;
 use super::{Halt, Storage};
 use crate::ops::{Bits, Op};
-use crate::target::{Family, Register, Space};
+use crate::target::{Family, Processor, Register, Space, abi};
 use crate::verify::dispatch::WorkItem;
 use crate::verify::memory::{Address, Event, Region, SCRATCH};
 
-/// What a descriptor of scratch memory holds above the 48 bits of its base: words swizzled among 64 lanes.
+/// What a descriptor of scratch memory holds above the 48 bits of its base: words swizzled among the lanes.
 const SCRATCH_FORMAT: u128 = 0x00e0_0000_ffff_ffff_8000 << 48;
 /// The bytes between the scratch memories of two waves.
 const WAVE_SCRATCH: u64 = 1 << 23;
 
 /// Where the scratch memory of a work-item's wave starts.
 pub fn scratch_of(item: WorkItem) -> u64 {
-    SCRATCH + WAVE_SCRATCH * (1 + u64::from(item.number()) / LANES as u64 % 256)
+    SCRATCH + WAVE_SCRATCH * (1 + u64::from(item.number() / item.lanes) % 256)
+}
+
+/// Before gfx9, where a dispatch's scratch memory starts among all that flat instructions reach.
+const SCRATCH_OFFSET: u64 = 0x1234_5600;
+
+/// What a kernel makes `flat_scratch` of: an address, or before gfx9 an offset and a size.
+pub fn flat_scratch_init(processor: &Processor) -> u64 {
+    if processor.has_feature("gfx9") { SCRATCH } else { u64::from(abi::MAX_STACK_BYTES) << 32 | SCRATCH_OFFSET }
+}
+
+/// What `flat_scratch` must hold in a work-item's wave: an address, or before gfx9 a size and an offset in 256 bytes.
+pub fn flat_scratch(processor: &Processor, item: WorkItem) -> u64 {
+    match processor.has_feature("gfx9") {
+        true => scratch_of(item),
+        false => (scratch_of(item) - SCRATCH + SCRATCH_OFFSET) >> 8 << 32 | u64::from(abi::MAX_STACK_BYTES),
+    }
 }
 
 pub fn scratch_descriptor(base: u64) -> Bits {
@@ -37,7 +52,7 @@ impl Wave<'_> {
             return Ok(());
         }
         if instruction.family == Family::Atomic {
-            storage.atomic_lanes = storage.atomic_lanes.max(self.registers.mask(Register::EXEC).count_ones());
+            storage.atomic_lanes = storage.atomic_lanes.max(self.registers.exec().count_ones());
         }
         for lane in self.registers.active_lanes() {
             let address = |wave: &Self, place| wave.address(addressing, place, lane);
@@ -100,10 +115,11 @@ impl Wave<'_> {
             storage.store(address.plus((at / 8).into()), &new.slice(at, 8))?;
         }
         decoded.access.writes.iter().for_each(|&register| self.registers.write(register, lane, &old));
-        // A swap that compares has the expected value above the new one, or as the operand before it.
+        // A swap that compares has the expected value above the new one, or as an operand beside it.
         Ok(match &operands[1..] {
             [both] if both.width() > old.width() => both.slice(old.width(), old.width()) == old,
-            [expected, _] if instruction.mnemonic.starts_with("ds_cmpst") => *expected == old,
+            [expected, _] if instruction.name.starts_with("ds_cmpst_") => *expected == old,
+            [_, expected] if instruction.name.starts_with("ds_cmpstore_") => *expected == old,
             _ => true,
         })
     }
@@ -126,31 +142,43 @@ impl Wave<'_> {
         let value = |register: Option<Register>| register.map_or(0, |it| self.registers.read(it, lane).low_u64());
         let (item, offset) = (self.first.in_lane(lane), offsets[place].cast_unsigned());
         let sum = || [lanes, base, wave_offset].into_iter().map(value).fold(offset, u64::wrapping_add);
+        let processor = self.processor;
+        let on_stack = |address| match self.registers.mask(Register::FLAT_SCRATCH) == flat_scratch(processor, item) {
+            true => Ok(address),
+            false => Err("reaches the stack, but `flat_scratch` is not the wave's".to_owned()),
+        };
         match space {
+            Space::Local
+                if sum() as u32 >= value(Some(Register::M0)) as u32 && processor.has_feature("m0-limits-lds") =>
+            {
+                Err("reaches LDS beyond the limit in `m0`".to_owned())
+            }
             Space::Global | Space::Local => Ok(Address::of(space, sum(), item)),
             // The low bits are dropped, so a load that is not aligned gets other bytes.
             Space::Scalar => Ok(Address::of(space, sum() & !3, item)),
             Space::Flat => {
                 // The aperture is chosen before the offset is added.
                 let address = Address::of(space, value(lanes), item).plus(offset);
-                let is_set_up = || self.registers.mask(Register::FLAT_SCRATCH) == scratch_of(item);
-                match address.region {
-                    Region::Private(_) if !is_set_up() => {
-                        Err("reaches the stack, but `flat_scratch` is not the wave's".to_owned())
-                    }
-                    _ => Ok(address),
-                }
+                if matches!(address.region, Region::Private(_)) { on_stack(address) } else { Ok(address) }
             }
-            Space::Stack | Space::Scratch => {
+            Space::Scratch => {
+                let carries = base.is_some() && value(lanes) % 4 + value(base).wrapping_add(offset) % 4 >= 4;
+                if carries && processor.has_feature("faulty-scratch-carry") {
+                    return Err("has parts of an address that carry out of their two low bits".to_owned());
+                }
+                on_stack(Address::of(Space::Stack, sum(), item))
+            }
+            Space::Stack => {
                 if base.map(|it| self.registers.read(it, 0)) != Some(scratch_descriptor(scratch_of(item))) {
                     return Err("has a descriptor that is not that of the wave's scratch memory".to_owned());
                 }
                 // The wave's offset is not swizzled, so it must skip whole rows of one word for each lane.
-                if !value(wave_offset).is_multiple_of(4 * LANES as u64) {
+                if !value(wave_offset).is_multiple_of(4 * u64::from(processor.lanes)) {
                     return Err("has an offset for the wave that is not aligned".to_owned());
                 }
                 let within = (value(lanes) + offset) as u32;
-                Ok(Address::of(space, 0, item).plus(value(wave_offset) / LANES as u64 + u64::from(within)))
+                Ok(Address::of(space, 0, item)
+                    .plus(value(wave_offset) / u64::from(processor.lanes) + u64::from(within)))
             }
         }
     }

@@ -7,7 +7,7 @@ use super::output::{Clamp, Placement};
 use super::registers::LANES;
 use super::wave::Wave;
 use crate::ops::Bits;
-use crate::target::{Dpp, Feed, Origin, Register, addressed_lane};
+use crate::target::{Dpp, Feed, Origin, Register, addressed_within};
 
 impl Wave<'_> {
     pub fn vector(&mut self, decoded: &Decoded, placement: Placement, clamp: Option<Clamp>, dpp: Option<Dpp>) {
@@ -24,7 +24,8 @@ impl Wave<'_> {
                 None => {}
             }
             let results = instruction.meaning.eval(&operands, &self.env);
-            for (result, &register) in results.iter().zip(&decoded.access.writes) {
+            for (result, place) in results.iter().zip(&decoded.results) {
+                let Some(register) = place.register() else { continue };
                 if result.width() == 1 {
                     mask |= result.low_u64() << lane;
                 } else {
@@ -35,8 +36,12 @@ impl Wave<'_> {
                 }
             }
         }
-        if let Some(at) = instruction.results.iter().position(|port| port.is_bit()) {
-            self.registers.set_mask(decoded.access.writes[at], mask);
+        let mut places = instruction.results.iter().zip(&decoded.results);
+        if let Some(register) = places.find(|(port, _)| port.is_bit()).and_then(|(_, place)| place.register()) {
+            let is_faulty =
+                instruction.name == "v_div_scale_f64" && self.processor.has_feature("faulty-div-scale-flag");
+            let mask = if is_faulty { self.garbage.u64(..) & self.registers.exec() } else { mask };
+            self.registers.set_mask(register, mask);
         }
     }
 
@@ -44,30 +49,41 @@ impl Wave<'_> {
     fn feeds(&self, decoded: &Decoded, dpp: Dpp) -> Vec<Option<Bits>> {
         let (operand, port) = (&decoded.operands[0], decoded.access.instruction.operands[0]);
         let zero = Operand { place: Place::Constant(Bits::zero(32), Origin::Inline), ..operand.clone() };
-        let feed = |lane| match dpp.feed(lane, self.registers.mask(Register::EXEC)) {
+        let feed = |lane| match dpp.feed(lane, self.registers.exec()) {
             Feed::Lane(source) => Some(self.read(operand, port, source as usize)),
             Feed::Zero => Some(self.read(&zero, port, 0)),
             Feed::Skipped => None,
         };
-        (0..LANES as u32).map(feed).collect()
+        (0..self.registers.lanes).map(feed).collect()
     }
 
     pub fn permute(&mut self, decoded: &Decoded, permutation: Permutation) {
-        let word = |at: usize, lane: usize| self.registers.read(decoded.access.reads[at], lane).low_u64() as u32;
-        let named = |lane, offset: u32| addressed_lane(word(0, lane).wrapping_add(offset)) as usize;
-        let active: SmallVec<[usize; LANES]> = self.registers.active_lanes().collect();
-        let moved = |&lane: &usize| {
-            let source = match permutation {
-                Permutation::Fixed(swizzle) => Some(swizzle.source(lane as u32) as usize),
-                Permutation::Gather(offset) => Some(named(lane, offset)),
-                // Of several that write one lane, the last wins.
-                Permutation::Scatter(offset) => active.iter().copied().rfind(|&it| named(it, offset) == lane),
-            };
-            source.filter(|source| active.contains(source)).map_or(0, |source| word(decoded.operands.len() - 1, source))
+        let word = |at: usize, lane: u32| self.operands(decoded, lane as usize)[at].low_u64() as u32;
+        let (exec, span) = (self.registers.exec(), self.processor.permuted_lanes());
+        let named = |lane, offset: u32| addressed_within(span, lane, word(0, lane).wrapping_add(offset));
+        let active: SmallVec<[u32; LANES]> = self.registers.active_lanes().map(|lane| lane as u32).collect();
+        let is_active = |lane: &u32| exec >> lane & 1 == 1;
+        let through_lds =
+            |source: Option<u32>| source.filter(is_active).map_or(0, |it| word(decoded.operands.len() - 1, it));
+        let moved = |&lane: &u32| match permutation {
+            Permutation::Fixed(swizzle) => Some(through_lds(Some(swizzle.source(lane)))),
+            Permutation::Gather(offset) => Some(through_lds(Some(named(lane, offset)))),
+            // Of several that write one lane, the last wins.
+            Permutation::Scatter(offset) => {
+                Some(through_lds(active.iter().copied().rfind(|&it| named(it, offset) == lane)))
+            }
+            Permutation::Rows(rows, bound_ctrl) => {
+                match rows.feed(lane, u64::from(word(2, lane)) << 32 | u64::from(word(1, lane)), exec) {
+                    Feed::Lane(source) => Some(word(0, source)),
+                    _ => bound_ctrl.then_some(0),
+                }
+            }
+            Permutation::Halves => (self.registers.lanes == 64).then(|| word(0, lane ^ 32)),
         };
-        let words: Vec<u32> = active.iter().map(moved).collect();
+        let words: Vec<Option<u32>> = active.iter().map(moved).collect();
         for (&lane, word) in active.iter().zip(words) {
-            self.registers.write(decoded.access.writes[0], lane, &Bits::new(32, word.into()));
+            let Some(word) = word else { continue };
+            self.registers.write(decoded.access.writes[0], lane as usize, &Bits::new(32, word.into()));
         }
     }
 

@@ -3,26 +3,50 @@
 use super::decode::syntax::Options;
 use crate::target::{Access, Family, Instruction, Processor, Register, Space};
 
-/// The counters, and the greatest value of each, with which `s_waitcnt` does not wait for it.
-const COUNTERS: [(&str, u16); 3] = [("vmcnt", 63), ("expcnt", 7), ("lgkmcnt", 15)];
+/// The counters. `s_waitcnt` has all but the last.
+const COUNTERS: [&str; 4] = ["vmcnt", "expcnt", "lgkmcnt", "vscnt"];
+const EXPCNT: usize = 1;
 const LGKMCNT: usize = 2;
+const VSCNT: usize = 3;
+const GREATEST_EXPCNT: u16 = 7;
+const GREATEST_VSCNT: u16 = 63;
 
-/// How many instructions an `s_waitcnt` leaves in flight, for each of the [`COUNTERS`].
+/// How many instructions a wait leaves in flight, for each of the [`COUNTERS`].
 #[derive(Clone, Copy, Debug)]
 pub struct Counts([u16; COUNTERS.len()]);
 
 impl Counts {
-    pub fn read(options: &mut Options) -> Result<Self, String> {
-        let mut counts = [0; COUNTERS.len()];
-        for (count, (name, most)) in counts.iter_mut().zip(COUNTERS) {
-            *count = options.integer(name, 0..i64::from(most) + 1)?.map_or(most, |stated| stated as u16);
+    /// The greatest value of each, with which nothing is waited for.
+    fn greatest(processor: &Processor) -> Self {
+        let [vm, lgkm] = processor.greatest_counts.map(u16::from);
+        Self([vm, GREATEST_EXPCNT, lgkm, GREATEST_VSCNT])
+    }
+
+    pub fn read(processor: &Processor, options: &mut Options) -> Result<Self, String> {
+        let Self(mut counts) = Self::greatest(processor);
+        for (count, name) in counts.iter_mut().zip(COUNTERS).take(VSCNT) {
+            *count = options.integer(name, 0..i64::from(*count) + 1)?.map_or(*count, |stated| stated as u16);
         }
         Ok(Self(counts))
     }
 
-    /// From the instruction's immediate.
-    pub fn unpack(bits: u16) -> Self {
-        Self([bits & 15 | bits >> 14 << 4, bits >> 4 & 7, bits >> 8 & 15])
+    /// From the immediate of `s_waitcnt`.
+    pub fn unpack(processor: &Processor, bits: u16) -> Self {
+        let Self([vm, exp, lgkm, vs]) = Self::greatest(processor);
+        Self(match processor.has_feature("gfx11") {
+            true => [bits >> 10, bits & exp, bits >> 4 & lgkm, vs],
+            false => [(bits & 15 | bits >> 14 << 4) & vm, bits >> 4 & exp, bits >> 8 & lgkm, vs],
+        })
+    }
+
+    /// Those of `s_waitcnt_vscnt`.
+    pub fn of_stores(processor: &Processor, stores: u16) -> Self {
+        let Self([vm, exp, lgkm, _]) = Self::greatest(processor);
+        Self([vm, exp, lgkm, stores])
+    }
+
+    pub fn waits_for_exports(self) -> bool {
+        self.0[EXPCNT] < GREATEST_EXPCNT
     }
 }
 
@@ -51,7 +75,9 @@ pub struct InFlight {
 impl InFlight {
     /// The state at the start of a wave, or if `is_called`, of a function.
     pub fn new(processor: &'static Processor, is_called: bool) -> Self {
-        Self { processor, drained: [!is_called; COUNTERS.len()], pending: Vec::new(), now: 0 }
+        // A caller's stores may stay in flight.
+        let drained = std::array::from_fn(|counter| !is_called || counter == VSCNT);
+        Self { processor, drained, pending: Vec::new(), now: 0 }
     }
 
     /// The cycles until all that has been issued is done.
@@ -83,20 +109,23 @@ impl InFlight {
     pub fn issue(&mut self, access: &Access) -> Result<(), String> {
         let instruction = access.instruction;
         if let Some(at) = self.drained.iter().position(|drained| !drained) {
-            return Err(format!("comes before `s_waitcnt {}(0)` has waited for the caller's loads", COUNTERS[at].0));
+            return Err(format!("comes before `s_waitcnt {}(0)` has waited for the caller's loads", COUNTERS[at]));
         }
-        let counters = instruction.counters();
+        let counters = self.processor.counters(instruction);
+        let counted = [counters.vm, false, counters.lgkm, counters.vs];
         for pending in &self.pending {
             let in_lds = matches!(pending.instruction.space, Some(Space::Local | Space::Flat));
-            if instruction.family == Family::Barrier && in_lds && pending.counted[LGKMCNT] {
-                return Err(format!("comes before a wait for `{}`", pending.instruction.mnemonic));
+            if instruction.family == Family::Barrier
+                && in_lds
+                && pending.counted[LGKMCNT]
+                && !self.processor.has_feature("backoff-barrier")
+            {
+                return Err(format!("comes before a wait for `{}`", self.processor.mnemonic(pending.instruction)));
             }
             let Some(loading) = pending.destination else { continue };
             let touches = |registers: &[Register]| registers.iter().any(|register| register.overlaps(loading));
             // One unit writes its results in order. A flat load is left to one once the other has been waited for.
-            let follows = counters.in_order
-                && pending.counted == [counters.vm, false, counters.lgkm]
-                && (pending.in_order || counters.vm);
+            let follows = counters.in_order && pending.counted == counted && (pending.in_order || counters.vm);
             let verb = match () {
                 () if touches(&access.reads) => "reads",
                 () if touches(&access.writes) && !follows => "overwrites",
@@ -104,17 +133,17 @@ impl InFlight {
             };
             return Err(format!("{verb} {loading} before a wait for the load into it"));
         }
-        self.idle(self.processor.cycles(instruction));
-        if counters.vm || counters.lgkm {
+        self.idle(if access.paired { 0 } else { self.processor.cycles(instruction) });
+        if counted.contains(&true) {
             self.pending.push(Pending {
                 instruction,
                 destination: access.writes.first().copied(),
-                counted: [counters.vm, false, counters.lgkm],
+                counted,
                 in_order: counters.in_order,
                 done_at: self.now + u64::from(self.processor.latency(instruction)),
             });
             // A full counter stalls the wave, so its oldest instruction is then done.
-            self.wait(Counts(COUNTERS.map(|(_, most)| most)));
+            self.wait(Counts::greatest(self.processor));
             self.forget_excess();
         }
         Ok(())
@@ -122,7 +151,7 @@ impl InFlight {
 
     /// Drops the oldest store that ends out of order, where a loop has issued more than a counter holds.
     fn forget_excess(&mut self) {
-        let capacity: u16 = COUNTERS.iter().map(|&(_, most)| most).sum();
+        let capacity: u16 = Counts::greatest(self.processor).0.iter().sum();
         if self.pending.len() > capacity.into()
             && let Some(at) = self.pending.iter().position(|it| !it.in_order && it.destination.is_none())
         {

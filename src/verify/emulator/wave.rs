@@ -8,12 +8,12 @@ use smallvec::SmallVec;
 use super::decode::{Action, Decoded, Operand, Place};
 use super::launcher::Allocation;
 use super::output::Placement;
-use super::registers::{LANES, Registers, VGPRS};
+use super::registers::{Registers, VGPRS};
 use super::routine::Routine;
 use super::timing::Timing;
 use super::{Conditions, Halt, Storage};
 use crate::ops::{Bits, Env, FloatMode, Op, Operation};
-use crate::target::{File, Modifiers, Port, Register, abi};
+use crate::target::{File, Modifiers, Port, Processor, Register, abi};
 use crate::verify::dispatch::WorkItem;
 
 /// What started a wave.
@@ -26,6 +26,7 @@ pub enum Origin<'a> {
 }
 
 pub struct Wave<'a> {
+    pub processor: &'static Processor,
     conditions: Conditions<'a>,
     origin: Origin<'a>,
     /// The work-item of lane 0.
@@ -38,7 +39,7 @@ pub struct Wave<'a> {
     routine: Rc<Routine>,
     at: usize,
     steps: usize,
-    garbage: Rng,
+    pub garbage: Rng,
 }
 
 /// Why a wave that has broken no rule stops.
@@ -68,6 +69,7 @@ impl<'a> Wave<'a> {
     ) -> Result<Self, Halt> {
         let code = conditions.code;
         let wave = Self {
+            processor: code.processor,
             conditions,
             origin,
             first,
@@ -141,13 +143,15 @@ impl<'a> Wave<'a> {
         let m0 = self.registers.sgprs[usize::from(Register::M0.first)].min(VGPRS.into()) as u16;
         let indexed = match (&decoded.action, self.indexing) {
             (Action::Vector(..), Some((mask, index))) => Some(decoded.indexed(File::Vector, mask, index)),
-            (&Action::Relative(mask), _) => Some(decoded.indexed(File::Scalar, mask, m0)),
+            (&Action::Relative(mask), _) => Some(decoded.indexed(decoded.access.writes[0].file, mask, m0)),
             _ => None,
         };
         if let Some(Decoded { access, .. }) = &indexed {
             let vgprs = if let Origin::Launch(allocation) = self.origin { allocation.vgprs } else { VGPRS };
             let is_beyond = |(moved, named): (&Register, &Register)| {
-                moved != named && moved.numbers().end > if moved.file == File::Vector { vgprs } else { abi::SGPR_COUNT }
+                moved != named
+                    && moved.numbers().end
+                        > if moved.file == File::Vector { vgprs } else { self.processor.platform().numbered_sgprs }
             };
             // An index may be poison, and the hardware does not let one reach another wave's registers.
             if access
@@ -168,14 +172,17 @@ impl<'a> Wave<'a> {
     fn execute(&mut self, decoded: &Decoded, storage: &mut Storage) -> Result<Flow, Halt> {
         match decoded.action {
             Action::Vector(placement, clamp) => self.vector(decoded, placement, clamp, None),
-            Action::Dpp(dpp) => self.vector(decoded, Placement::WHOLE, None, Some(dpp)),
+            Action::Dpp(dpp, placement) => self.vector(decoded, placement, None, Some(dpp)),
+            Action::Relative(_) if decoded.access.writes[0].file == File::Vector => {
+                self.vector(decoded, Placement::WHOLE, None, None)
+            }
             Action::Permute(permutation) => self.permute(decoded, permutation),
             Action::Scalar | Action::Relative(_) | Action::FirstLane => {
                 let results = self.evaluate(decoded, self.registers.active_lanes().next().unwrap_or(0));
                 decoded.results.iter().zip(&results).for_each(|(place, result)| self.write(place, 0, result));
             }
             Action::ReadLane | Action::WriteLane => {
-                let lane = self.operands(decoded, 0)[1].low_u64() as usize;
+                let lane = self.operands(decoded, 0)[1].low_u64() as usize % self.processor.lanes as usize;
                 self.write(&decoded.results[0], lane, &self.evaluate(decoded, lane)[0]);
             }
             Action::Swap => self.swap(decoded.access.writes[0], decoded.access.writes[1]),
@@ -192,16 +199,21 @@ impl<'a> Wave<'a> {
                 }
             }
             Action::SaveExec => {
-                let (results, old) = (self.evaluate(decoded, 0), self.registers.read(Register::EXEC, 0));
+                let exec = decoded.access.instruction.implicit.unwrap_or(Register::EXEC);
+                let (results, old) = (self.evaluate(decoded, 0), self.registers.read(exec, 0));
                 self.write(&decoded.results[0], 0, &old);
-                self.registers.write(Register::EXEC, 0, &results[0]);
+                self.registers.write(exec, 0, &results[0]);
                 self.write(&decoded.results[1], 0, &results[1]);
             }
             Action::Branch(_) if self.evaluate(decoded, 0)[0].bit(0) => return Ok(Flow::Branch),
             Action::Jump => return Ok(Flow::Jump(self.operands(decoded, 0)[0].low_u64())),
             Action::Call => {
                 let target = self.operands(decoded, 0)[0].low_u64();
-                if !self.registers.mask(abi::STACK_POINTER).is_multiple_of(u64::from(abi::STACK_ALIGN) * LANES as u64) {
+                if !self
+                    .registers
+                    .mask(abi::STACK_POINTER)
+                    .is_multiple_of(u64::from(abi::STACK_ALIGN * self.processor.stack_scale()))
+                {
                     return Err(format!("calls with a stack that is not aligned to {} bytes", abi::STACK_ALIGN).into());
                 }
                 self.write(&decoded.results[0], 0, &self.evaluate(decoded, 0)[0]);
@@ -212,7 +224,7 @@ impl<'a> Wave<'a> {
             Action::Trap => return Err(Halt::Trapped("traps".to_owned())),
             Action::Barrier => return Ok(Flow::Pause(Pause::Barrier)),
             Action::Memory(addressing) => self.transfer(decoded, addressing, storage)?,
-            Action::Branch(_) | Action::Wait(_) | Action::Nop(_) | Action::Unseen => {}
+            Action::Branch(_) | Action::Wait(_) | Action::Hint(_) | Action::Nop(_) | Action::Unseen => {}
         }
         Ok(Flow::Next)
     }
@@ -237,6 +249,7 @@ impl<'a> Wave<'a> {
             Place::Register(mask) if port.is_bit() => self.registers.read(*mask, lane).slice(lane as u32, 1),
             Place::Register(register) => self.registers.read(*register, lane),
             Place::Scc => self.registers.scc.into(),
+            Place::Nowhere => Bits::zero(64),
             Place::Constant(bits, _) => bits.clone(),
             Place::Lane => Bits::new(32, lane as u128),
             Place::Garbage => Bits::new(64, Rng::with_seed(self.garbage.get_seed() ^ self.steps as u64).u128(..)),
@@ -244,7 +257,7 @@ impl<'a> Wave<'a> {
         match widened_from {
             Some(narrow) => Operation::new(Op::Fpext, port.ty).eval(&[modifiers.apply(&raw, *narrow)], &self.env),
             None if *modifiers == Modifiers::default() => raw.zext(port.ty.bits()),
-            None => modifiers.apply(&raw, port),
+            None => modifiers.apply(&raw.zext(raw.width().max(port.ty.bits())), port),
         }
     }
 
@@ -252,6 +265,7 @@ impl<'a> Wave<'a> {
         match *place {
             Place::Register(register) => self.registers.write(register, lane, value),
             Place::Scc => self.registers.scc = value.bit(0),
+            Place::Nowhere => {}
             Place::Constant(..) | Place::Lane | Place::Garbage => unreachable!("a result is a register or SCC"),
         }
     }

@@ -7,8 +7,9 @@ use super::thread::Thread;
 use super::{Stop, whole_wave};
 use crate::ir::{ConstantKind, InstId, Metadata, RmwOp};
 use crate::ops::{Bits, Op, Operation};
-use crate::target::{Dpp, DppControl, Feed, Swizzle, addressed_lane};
-use crate::verify::emulator::{LANES, lanes_of};
+use crate::target::{Dpp, DppControl, Feed, RowPermute, Swizzle, addressed_within};
+use crate::verify::dispatch::Dispatch;
+use crate::verify::emulator::lanes_of;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Crossing {
@@ -24,6 +25,9 @@ pub enum Crossing {
     Swizzle,
     Permute,
     BackwardPermute,
+    /// With whether each row reads the one beside it.
+    PermuteRows(bool),
+    PermuteHalves,
     Reduce(RmwOp),
     SetInactive,
     WholeWave,
@@ -44,6 +48,9 @@ impl Crossing {
             "amdgcn.ds.swizzle" => Self::Swizzle,
             "amdgcn.ds.permute" => Self::Permute,
             "amdgcn.ds.bpermute" => Self::BackwardPermute,
+            "amdgcn.permlane16" => Self::PermuteRows(false),
+            "amdgcn.permlanex16" => Self::PermuteRows(true),
+            "amdgcn.permlane64" => Self::PermuteHalves,
             "amdgcn.set.inactive" => Self::SetInactive,
             "amdgcn.strict.wwm" | "amdgcn.wwm" => Self::WholeWave,
             _ => Self::Reduce(RmwOp::from_name(intrinsic.strip_prefix("amdgcn.wave.reduce.")?)?),
@@ -58,7 +65,8 @@ pub fn cross(crossing: Crossing, threads: &mut [&mut Thread]) -> Result<(), Stop
         return Err(threads[0].frame().unsupported(id));
     }
     let exec = threads.iter().map(|thread| 1 << thread.at.lane()).sum();
-    let mut lanes = Lanes { id, frames: [None; LANES], exec };
+    let Dispatch { lanes, permuted_lanes, .. } = *threads[0].dispatch;
+    let mut lanes = Lanes { id, frames: vec![None; lanes as usize], exec, permuted_lanes };
     threads.iter().for_each(|thread| lanes.frames[thread.at.lane()] = Some(thread.frame()));
     let results = lanes.results(crossing)?;
     let freedom = threads.iter().find_map(|thread| thread.frame().freedom.or(thread.freedom));
@@ -79,7 +87,9 @@ pub fn cross(crossing: Crossing, threads: &mut [&mut Thread]) -> Result<(), Stop
 /// One instruction in the active lanes.
 pub struct Lanes<'f> {
     pub id: InstId,
-    pub frames: [Option<&'f Frame<'f>>; LANES],
+    pub frames: Vec<Option<&'f Frame<'f>>>,
+    /// The lanes within which a permute through LDS moves values.
+    pub permuted_lanes: u32,
     /// The lanes that are active but for whole-wave mode.
     pub exec: u64,
 }
@@ -107,13 +117,16 @@ impl<'f> Lanes<'f> {
 
     /// An argument in a lane, or `otherwise` if that is inactive.
     fn in_lane(&self, lane: u32, at: usize, otherwise: &Datum) -> Result<Datum, Stop> {
-        Ok(self.frames[lane as usize % LANES].map_or(Ok(otherwise), |frame| self.argument(frame, at))?.clone())
+        Ok(self.frames[lane as usize % self.frames.len()]
+            .map_or(Ok(otherwise), |frame| self.argument(frame, at))?
+            .clone())
     }
 
-    /// One bit from each lane, and 0 from those that are inactive.
+    /// One bit from each of 64 lanes, and 0 from those that are inactive or that the wave lacks.
     fn mask(&self, bit: impl Fn(&'f Frame) -> Result<Datum, Stop>) -> Result<Datum, Stop> {
         let of_lane = |frame: &Option<&'f Frame>| frame.map_or(Ok(Bits::zero(1).into()), |it| Ok(bit(it)?.frozen()));
-        self.frames.iter().map(of_lane).collect::<Result<Vec<_>, _>>().map(Datum::join)
+        let absent = std::iter::repeat_n(&None, u64::BITS as usize - self.frames.len());
+        self.frames.iter().chain(absent).map(of_lane).collect::<Result<Vec<_>, _>>().map(Datum::join)
     }
 
     /// The result in every lane.
@@ -121,7 +134,7 @@ impl<'f> Lanes<'f> {
         let (first, body) = (self.first(), self.first().body);
         let width = body.instructions[self.id.index()].shape()?.width();
         let (zero, undef) = (Datum::from(Bits::zero(width)), Datum::undef(width));
-        let each = |result: &dyn Fn(u32) -> Result<Datum, Stop>| (0..LANES as u32).map(result).collect();
+        let each = |result: &dyn Fn(u32) -> Result<Datum, Stop>| (0..self.frames.len() as u32).map(result).collect();
         let result = match crossing {
             Crossing::Ballot => self.mask(|frame| self.argument(frame, 0).cloned())?.slice(0, width),
             Crossing::CompareIntegers | Crossing::CompareFloats => self.compare(crossing)?.slice(0, width),
@@ -137,7 +150,7 @@ impl<'f> Lanes<'f> {
             Crossing::ReadLane => self.in_lane(self.uniform(1)? as u32, 0, &undef)?,
             Crossing::Reduce(op) => self.reduce(op)?,
             Crossing::WriteLane => {
-                let (value, written) = (self.shared(0)?, self.uniform(1)? % LANES as u64);
+                let (value, written) = (self.shared(0)?, self.uniform(1)? % self.frames.len() as u64);
                 return each(&|lane| {
                     if u64::from(lane) == written { Ok(value.clone()) } else { self.in_lane(lane, 2, &undef) }
                 });
@@ -168,23 +181,36 @@ impl<'f> Lanes<'f> {
                 });
             }
             Crossing::Permute => {
-                let mut results = vec![zero.clone(); LANES];
-                for lane in (0..LANES as u32).filter(|&lane| self.frames[lane as usize].is_some()) {
-                    let Some(target) = self.addressed(lane)? else { return Ok(vec![undef; LANES]) };
+                let mut results = vec![zero.clone(); self.frames.len()];
+                for lane in (0..self.frames.len() as u32).filter(|&lane| self.frames[lane as usize].is_some()) {
+                    let Some(target) = self.addressed(lane)? else { return Ok(vec![undef; self.frames.len()]) };
                     results[target as usize] = self.in_lane(lane, 1, &zero)?;
                 }
                 return Ok(results);
             }
+            Crossing::PermuteRows(crosses) => {
+                let selectors = self.uniform(3)? << 32 | self.uniform(2)?;
+                let (reads_inactive, bound_ctrl) = (self.uniform(4)? != 0, self.uniform(5)? != 0);
+                let exec = self.mask(|_| Ok(Bits::ones(1).into()))?.bits.low_u64();
+                return each(&|lane| match (RowPermute { crosses, reads_inactive }).feed(lane, selectors, exec) {
+                    Feed::Lane(source) => self.in_lane(source, 1, &undef),
+                    _ if bound_ctrl => Ok(zero.clone()),
+                    _ => self.in_lane(lane, 0, &undef),
+                });
+            }
+            // In a wave of 32 lanes it does nothing, not even copy.
+            Crossing::PermuteHalves if self.frames.len() == 32 => undef,
+            Crossing::PermuteHalves => return each(&|lane| self.in_lane(lane ^ 32, 0, &undef)),
             Crossing::SetInactive => return each(&|lane| self.in_lane(lane, 0, &undef)),
             Crossing::WholeWave => return whole_wave::results(self),
         };
-        Ok(vec![result; LANES])
+        Ok(vec![result; self.frames.len()])
     }
 
     /// The lane that the first argument names in a lane, if that is determined.
     fn addressed(&self, lane: u32) -> Result<Option<u32>, Stop> {
         let address = self.in_lane(lane, 0, &Datum::undef(32))?;
-        Ok(address.certain().map(|address| addressed_lane(address.low_u64() as u32)))
+        Ok(address.certain().map(|address| addressed_within(self.permuted_lanes, lane, address.low_u64() as u32)))
     }
 
     /// The first argument of all lanes combined. A difference is that of zero and all of them.
@@ -220,7 +246,7 @@ impl<'f> Lanes<'f> {
                 let (is_signed, relation) = (predicate >= 38, (predicate - 34) % 4);
                 ([[Op::Ult, Op::Ule], [Op::Slt, Op::Sle]][usize::from(is_signed)][relation as usize % 2], relation < 2)
             }
-            _ => return Ok(Datum::undef(LANES as u32)),
+            _ => return Ok(Datum::undef(u64::BITS)),
         };
         let operation = Operation { op, ty, parameter: if op == Op::Fcmp { predicate as u32 } else { 0 } };
         self.mask(|frame| {

@@ -28,7 +28,7 @@ pub fn space_of_type(module: &Module, ty: TypeId) -> Option<Space> {
 
 /// Whether a pointer leads into what only the interpreter has at that address.
 pub fn is_made_up(space: Space, pointer: u64) -> bool {
-    let Address { region, offset } = Address::of(space, pointer, WorkItem { group: 0, flat: 0 });
+    let Address { region, offset } = Address::of(space, pointer, WorkItem::ANY);
     let Range { start, end } = if region == Region::Global { MADE_UP_GLOBAL } else { MADE_UP_SEGMENT };
     // A pointer may stray a little below its object.
     (start - GAP..end).contains(&offset)

@@ -10,7 +10,6 @@ use crate::ir::{CallingConvention, Function, InlineAsm, InstId};
 use crate::ops::Bits;
 use crate::target::abi::Implicit;
 use crate::target::{Isa, Space};
-use crate::verify::emulator::LANES;
 use crate::verify::memory::{Address, KERNEL_ARGUMENTS, Region};
 
 /// The beginnings of the intrinsics that change nothing which is compared. What they return is not determined.
@@ -74,7 +73,7 @@ impl Thread<'_> {
                 })),
                 None => Datum::poison(width),
             },
-            "amdgcn.wavefrontsize" => number(LANES as u64),
+            "amdgcn.wavefrontsize" => number(self.at.lanes.into()),
             "amdgcn.inverse.ballot" => frame.value(arguments[0])?.slice(lane, 1),
             _ if let Some(count) = count_lanes(frame, id, lane) => count?,
             "amdgcn.kernarg.segment.ptr"

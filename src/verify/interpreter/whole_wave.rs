@@ -9,7 +9,6 @@ use super::frame::Frame;
 use super::lanes::{Crossing, Lanes};
 use super::services::count_lanes;
 use crate::ir::{InstId, Op, Value};
-use crate::verify::emulator::LANES;
 
 /// The operand of the call in every lane.
 pub fn results(lanes: &Lanes) -> Result<Vec<Datum>, Stop> {
@@ -22,11 +21,12 @@ pub fn results(lanes: &Lanes) -> Result<Vec<Datum>, Stop> {
         let results = match body.instructions[id.index()].meeting {
             Some(Meeting::Crossing(kind @ (Crossing::SetInactive | Crossing::WholeWave))) => {
                 let is_set = |lane: usize| kind == Crossing::SetInactive && lanes.frames[lane].is_none();
-                (0..LANES).map(|lane| frames[lane].value(arguments[usize::from(is_set(lane))]).cloned()).collect()
+                (0..frames.len())
+                    .map(|lane| frames[lane].value(arguments[usize::from(is_set(lane))]).cloned())
+                    .collect()
             }
             Some(Meeting::Crossing(crossing)) => {
-                Lanes { id, frames: std::array::from_fn(|lane| Some(&frames[lane])), exec: lanes.exec }
-                    .results(crossing)
+                Lanes { id, frames: frames.iter().map(Some).collect(), ..*lanes }.results(crossing)
             }
             _ => (0..).zip(&mut frames).map(|(lane, frame)| recomputed(frame, id, lane)).collect(),
         };

@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use super::text::{integer, is_name_letter, split_name, unescaped};
 use super::{Assembly, Symbol};
+use crate::target::kernel::AGPR_ALIGN;
 use crate::verify::memory::OFFSET_TABLE;
 
 /// The deepest that brackets and symbols nest.
@@ -180,7 +181,9 @@ impl Parser<'_, '_> {
 /// The functions with which `llc` sums up the resources of a call graph.
 fn call(name: &str, arguments: &[i64]) -> Option<i64> {
     match (name, arguments) {
-        ("max" | "totalnumvgprs", _) => arguments.iter().copied().max(),
+        ("max", _) => arguments.iter().copied().max(),
+        ("totalnumvgprs", &[0, vgprs]) => Some(vgprs),
+        ("totalnumvgprs", &[agprs, vgprs]) => call("alignto", &[vgprs, AGPR_ALIGN.into()])?.checked_add(agprs),
         ("or", _) => arguments.iter().copied().reduce(|some, other| some | other),
         ("alignto", &[value, unit]) => {
             value.cast_unsigned().checked_next_multiple_of(unit as u64).map(u64::cast_signed)

@@ -58,6 +58,8 @@ pub(super) struct Statement {
     pub file: usize,
     line: usize,
     pub text: String,
+    /// Whether it stands for the second of the pair of instructions in its text.
+    pub is_second: bool,
     /// The address after it. Sizes are true only where code counts on them: in `s_getpc_b64` and the sums after it.
     end: u64,
 }

@@ -6,6 +6,7 @@ use super::data::Section;
 use super::text::{integer, split_list, split_name, unescaped, without_comments};
 use super::{Assembly, File, Note, Statement, Symbol};
 use crate::source::{Fault, Source, Span};
+use crate::verify::emulator::decode::SEPARATOR;
 
 /// Directives that change which text is assembled. Passing over one would emulate other code than the assembler makes.
 const PREPROCESSING: [&str; 6] = [".macro", ".rept", ".rep", ".irp", ".irpc", ".include"];
@@ -88,9 +89,12 @@ impl<'a> Reader<'a> {
                 }
                 None if is_harmless => {}
                 None => {
-                    let start = self.assembly.address(self.assembly.statements.len());
-                    let end = start + if word == "s_getpc_b64" { 4 } else { 8 };
-                    self.assembly.statements.push(Statement { file, line, text: text.to_owned(), end });
+                    // Each of a pair is a statement.
+                    for is_second in [false, true].into_iter().take(1 + usize::from(text.contains(SEPARATOR))) {
+                        let start = self.assembly.address(self.assembly.statements.len());
+                        let end = start + if word == "s_getpc_b64" { 4 } else { 8 };
+                        self.assembly.statements.push(Statement { file, line, text: text.to_owned(), is_second, end });
+                    }
                 }
             }
         }

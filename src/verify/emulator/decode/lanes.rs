@@ -2,9 +2,9 @@
 
 use super::syntax::{Atom, Number};
 use super::{Action, Decoder};
-use crate::target::{Dpp, DppControl, File, Swizzle};
+use crate::target::{Dpp, DppControl, Encoding, File, Origin, Part, RowPermute, Source, Swizzle};
 
-/// How `ds_swizzle_b32` or one of the permutes moves values.
+/// How `ds_swizzle_b32`, a permute or a `v_permlane` moves values.
 #[derive(Clone, Copy, Debug)]
 pub enum Permutation {
     Fixed(Swizzle),
@@ -12,6 +12,10 @@ pub enum Permutation {
     Gather(u32),
     /// Each lane names the one that it writes.
     Scatter(u32),
+    /// With whether a lane that has nothing to read gets zero.
+    Rows(RowPermute, bool),
+    /// The halves of a wave of 64 lanes change places.
+    Halves,
 }
 
 fn integers(atoms: &[Atom]) -> Option<Vec<i64>> {
@@ -40,6 +44,21 @@ impl Decoder<'_> {
         }))
     }
 
+    pub fn permute_rows(&mut self) -> Result<Action, String> {
+        self.read_results(File::Vector)?;
+        self.read_operands(None)?;
+        self.check_encoding(&[Encoding::Long], Part::Whole)?;
+        let is_vgpr = |source: &Source| source.origin == Origin::Vgpr;
+        let [reads_inactive, bound_ctrl] =
+            self.options.bits("op_sel")?.map_or([false; 2], |it| [it & 1 != 0, it & 2 != 0]);
+        let crosses = self.instruction.name.contains('x');
+        Ok(Action::Permute(match self.sources().iter().map(is_vgpr).collect::<Vec<_>>()[..] {
+            [true] => Permutation::Halves,
+            [true, false, false, _] => Permutation::Rows(RowPermute { crosses, reads_inactive }, bound_ctrl),
+            _ => return Err("needs a VGPR to move, and no VGPRs to pick lanes".to_owned()),
+        }))
+    }
+
     pub fn permute(&mut self) -> Result<Action, String> {
         let instruction = self.instruction;
         self.read_results(File::Vector)?;
@@ -53,7 +72,7 @@ impl Decoder<'_> {
             }
             None => self.options.integer("offset", 0..1 << 16)?.unwrap_or(0) as u16,
         };
-        Ok(Action::Permute(match &*instruction.mnemonic {
+        Ok(Action::Permute(match &*instruction.name {
             "ds_bpermute_b32" => Permutation::Gather(offset.into()),
             "ds_permute_b32" => Permutation::Scatter(offset.into()),
             _ => Permutation::Fixed(Swizzle(offset)),

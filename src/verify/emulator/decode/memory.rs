@@ -32,7 +32,7 @@ fn unless_off(written: Written, file: File, count: u16) -> Result<Option<Registe
 
 impl Decoder<'_> {
     pub fn memory(&mut self) -> Result<Addressing, String> {
-        let instruction = self.instruction;
+        let (processor, instruction) = (self.processor, self.instruction);
         let space = instruction.space.ok_or("reaches no known memory")?;
         if instruction.family == Family::Load || instruction.returns {
             self.read_results(if space == Space::Scalar { File::Scalar } else { File::Vector })?;
@@ -48,7 +48,17 @@ impl Decoder<'_> {
                 let is_narrow = space == Space::Local || addressing.base.is_some();
                 addressing.lanes = Some(plain_register(lanes, File::Vector, if is_narrow { 1 } else { 2 })?);
             }
-            Space::Stack | Space::Scratch => {
+            Space::Scratch => {
+                addressing.lanes = unless_off(self.next()?, File::Vector, 1)?;
+                self.read_data()?;
+                addressing.base = unless_off(self.next()?, File::Scalar, 1)?;
+                if addressing.lanes.is_some() == addressing.base.is_some()
+                    && !processor.has_feature("architected-scratch")
+                {
+                    return Err("needs a VGPR or an SGPR for its address, and not both".to_owned());
+                }
+            }
+            Space::Stack => {
                 self.read_data()?;
                 addressing.lanes = unless_off(self.next()?, File::Vector, 1)?;
                 if addressing.lanes.is_some() != self.options.flag("offen") {
@@ -63,7 +73,12 @@ impl Decoder<'_> {
             Space::Scalar => {
                 addressing.base = Some(plain_register(self.next()?, File::Scalar, 2)?);
                 match self.written.as_slice().first().map(|written| written.atom) {
-                    Some(Atom::Number(_)) => addressing.offsets[0] = self.immediate(space.offsets())?,
+                    // Before gfx8 it counts words.
+                    Some(Atom::Number(_)) if !processor.has_feature("gfx8") => {
+                        addressing.offsets[0] = 4 * self.immediate(0..processor.offsets(space).end / 4)?;
+                    }
+                    Some(Atom::Register(Register::NULL)) => _ = self.next()?,
+                    Some(Atom::Number(_)) => addressing.offsets[0] = self.immediate(processor.offsets(space))?,
                     Some(_) => addressing.wave_offset = Some(plain_register(self.next()?, File::Scalar, 1)?),
                     None => {}
                 }
@@ -75,13 +90,24 @@ impl Decoder<'_> {
                     *offset = self.options.integer(name, 0..256)?.unwrap_or(0) * i64::from(stride);
                 }
             }
-            None => addressing.offsets[0] += self.options.integer("offset", space.offsets())?.unwrap_or(0),
+            None => addressing.offsets[0] += self.options.integer("offset", processor.offsets(space))?.unwrap_or(0),
         }
         if space != Space::Local {
-            // Caches are not modelled.
-            _ = (self.options.flag("glc"), self.options.flag("slc"));
+            self.skip_cache_bits();
         }
         Ok(addressing)
+    }
+
+    /// Caches are not modelled.
+    pub fn skip_cache_bits(&mut self) {
+        let bits: &[&str] = match () {
+            () if self.processor.has_feature("scope-bits") && self.instruction.space != Some(Space::Scalar) => {
+                &["sc0", "sc1", "nt"]
+            }
+            () if self.processor.has_feature("gfx10") => &["glc", "slc", "dlc"],
+            () => &["glc", "slc"],
+        };
+        bits.iter().for_each(|bit| _ = self.options.flag(bit));
     }
 
     /// The operands that are not in memory.

@@ -1,38 +1,39 @@
 //! From the text of an instruction to its entry in `isa/`, with every operand in place.
 
 mod constant;
+mod dual;
 mod lanes;
 mod memory;
+mod modes;
+mod names;
 mod operands;
 pub mod syntax;
 mod vector;
 
 use smallvec::SmallVec;
 
+pub use self::dual::SEPARATOR;
 pub use self::lanes::Permutation;
 pub use self::memory::Addressing;
+use self::names::Form;
+pub use self::names::Names;
 pub use self::operands::{Operand, Place};
-use self::syntax::{Atom, Line, Number, Options, Written};
+use self::syntax::{Atom, Line, Options, Written};
 use super::assembly::Scope;
 use super::assembly::text::split_name;
 use super::output::{Clamp, Placement};
 use super::waits::Counts;
 use crate::ops::{Bits, Op};
-use crate::target::{Access, Dpp, Encoding, Family, File, Instruction, Isa, Origin, Part, Processor, Register};
+use crate::target::{Access, Dpp, Encoding, Family, File, Instruction, Origin, Part, Processor, Register};
 
-const SUFFIXES: [(&str, Encoding); 3] =
-    [("_e32", Encoding::Short), ("_e64", Encoding::Long), ("_sdwa", Encoding::Sdwa)];
-const DPP_SUFFIX: &str = "_dpp";
 /// What `s_set_gpr_idx_on` can make relative, by the bits of its mask.
 const INDEXED: [&str; 4] = ["SRC0", "SRC1", "SRC2", "DST"];
-/// The code with which `s_trap` asks only for a debugger.
-const DEBUG_TRAP: i64 = 3;
 
 /// What an instruction does with its meaning.
 #[derive(Clone, Debug)]
 pub enum Action {
     Vector(Placement, Option<Clamp>),
-    Dpp(Dpp),
+    Dpp(Dpp, Placement),
     Permute(Permutation),
     Scalar,
     SaveExec,
@@ -44,7 +45,7 @@ pub enum Action {
     SetMode([Option<bool>; 2]),
     /// Which operands of the vector instructions that follow are relative to its own: a mask of [`INDEXED`].
     SetIndex(u8),
-    /// A scalar copy with M0 added to the registers that a mask of [`INDEXED`] names.
+    /// A copy with M0 added to the registers that a mask of [`INDEXED`] names.
     Relative(u8),
     Branch(String),
     /// To the address in its operand.
@@ -55,6 +56,8 @@ pub enum Action {
     Barrier,
     Memory(Addressing),
     Wait(Counts),
+    /// A hint with this operand.
+    Hint(u16),
     /// So many wait states.
     Nop(u32),
     /// Nothing that can be seen in registers or memory.
@@ -74,35 +77,41 @@ pub struct Decoded {
 
 impl Decoded {
     /// Decodes an instruction whose literal would be at the scope's place, and after which comes the address `next`.
-    /// The error completes a sentence about the instruction.
-    pub fn new(text: &str, processor: &Processor, scope: Scope, next: u64) -> Result<Self, String> {
+    /// Of a pair it is the one that runs first, or if `is_second` the other. The error completes a sentence about it.
+    pub fn new(text: &str, is_second: bool, names: &Names, scope: Scope, next: u64) -> Result<Self, String> {
+        let decode = |text: &str, is_dual| Self::single(text.trim(), is_dual, names, scope, next);
+        let Some((first, second)) = text.split_once(SEPARATOR) else { return decode(text, false) };
+        let [first, second] = dual::in_sequence(names.processor, [decode(first, true)?, decode(second, true)?])?;
+        Ok(if is_second { second } else { first })
+    }
+
+    fn single(text: &str, is_dual: bool, names: &Names, scope: Scope, next: u64) -> Result<Self, String> {
+        let processor = names.processor;
         let unknown = || format!("is not an instruction that is known for {}", processor.name);
         let (mnemonic, rest) = split_name(text).ok_or_else(unknown)?;
-        let suffixed = SUFFIXES.iter().find_map(|&(suffix, it)| Some((mnemonic.strip_suffix(suffix)?, Some(it))));
-        let (name, encoding) = suffixed.unwrap_or((mnemonic.strip_suffix(DPP_SUFFIX).unwrap_or(mnemonic), None));
-        let is_meant = |found: &&Instruction| found.mnemonic == name && processor.has(found);
-        let instruction = Isa::get().named(name).filter(is_meant).ok_or_else(unknown)?;
+        let (plain, form) = names.find(mnemonic).filter(|(_, form)| form.is_dual == is_dual).ok_or_else(unknown)?;
         let Line { operands: written, mut options } = Line::parse(rest)?;
-        let instruction = Isa::get().clamped(instruction).filter(|_| options.flag("clamp")).unwrap_or(instruction);
-        let returning = Isa::get().returning(instruction).filter(|twin| twin.mnemonic == name && options.flag("glc"));
-        let instruction = returning.unwrap_or(instruction);
+        let instruction = names.twin(plain, &mut options).ok_or_else(unknown)?;
 
         // The assembler takes a short encoding with its VCC left out.
         let ports = instruction.results.iter().chain(&instruction.operands);
-        let implied_vcc = instruction.family.has_short_encoding()
-            && encoding != Some(Encoding::Long)
+        let implied_vcc = processor.family(instruction).has_short_encoding()
+            && form.encoding != Some(Encoding::Long)
             && written.len() == ports.filter(|port| !port.is_bit()).count();
         let mut decoder = Decoder {
+            processor,
             instruction,
+            form,
             written: written.into_iter(),
             options,
             implied_vcc,
             scope,
             operands: SmallVec::new(),
             results: SmallVec::new(),
+            result_half: None,
         };
-        let action = decoder.action(encoding, processor, next)?;
-        if mnemonic.ends_with(DPP_SUFFIX) && !matches!(action, Action::Dpp(_)) {
+        let action = decoder.action(next)?;
+        if form.is_dpp && !matches!(action, Action::Dpp(..)) {
             return Err("has no DPP control".to_owned());
         }
         decoder.finish(action)
@@ -110,36 +119,43 @@ impl Decoded {
 }
 
 struct Decoder<'t> {
+    processor: &'static Processor,
     instruction: &'static Instruction,
+    form: Form,
     written: std::vec::IntoIter<Written<'t>>,
     options: Options<'t>,
     implied_vcc: bool,
     scope: Scope<'t>,
     operands: SmallVec<[Operand; Op::MAX_OPERANDS]>,
     results: SmallVec<[Place; 2]>,
+    /// The half that the first result's name has.
+    result_half: Option<u8>,
 }
 
 impl Decoder<'_> {
-    fn action(&mut self, encoding: Option<Encoding>, processor: &Processor, next: u64) -> Result<Action, String> {
+    fn action(&mut self, next: u64) -> Result<Action, String> {
         let instruction = self.instruction;
         let next = Place::Constant(Bits::new(64, next.into()), Origin::Inline);
         let scalar = |decoder: &mut Self, supplied, action| {
             decoder.read_results(File::Scalar)?;
             decoder.read_operands(supplied)?;
-            decoder.check_encoding(&[Encoding::Plain], Part::Whole, processor).map(|()| action)
+            decoder.check_encoding(&[Encoding::Plain], Part::Whole).map(|()| action)
         };
         match instruction.family {
-            Family::Vop1 | Family::Vop2 | Family::Vopc | Family::Vop3 | Family::Vop3p => {
-                self.vector(encoding, processor)
-            }
+            Family::Vop1 | Family::Vop2 | Family::Vopc | Family::Vop3 | Family::Vop3p => self.vector(),
             Family::Mixed => self.mixed(),
-            Family::PermuteRows | Family::AccumulatorMove | Family::Hint => Err("is not emulated".to_owned()),
-            Family::CountLanes => self.count_lanes(processor),
+            Family::CountLanes => self.count_lanes(),
+            Family::PermuteRows => self.permute_rows(),
+            Family::AccumulatorMove => self.accumulator_move(),
+            Family::Hint => self.hint(),
             Family::Load | Family::Store | Family::Atomic => self.memory().map(Action::Memory),
             Family::Permute => self.permute(),
             Family::Salu | Family::MaskLogic => scalar(self, None, Action::Scalar),
-            Family::RelativeSource => scalar(self, None, Action::Relative(0b0001)),
-            Family::RelativeDestination => scalar(self, None, Action::Relative(0b1000)),
+            Family::RelativeSource | Family::RelativeDestination => {
+                self.read_results(if instruction.name.starts_with("v_") { File::Vector } else { File::Scalar })?;
+                self.read_operands(None)?;
+                Ok(Action::Relative(if instruction.family == Family::RelativeSource { 0b0001 } else { 0b1000 }))
+            }
             Family::SaveExec => scalar(self, None, Action::SaveExec),
             Family::Return => scalar(self, None, Action::Jump),
             Family::Call => scalar(self, Some(next), Action::Call),
@@ -149,19 +165,17 @@ impl Decoder<'_> {
                 self.options.take("hwreg").ok_or("needs `hwreg(…)`")?;
                 scalar(self, Some(Place::Garbage), Action::Scalar)
             }
-            Family::SetMode => self
-                .denormal_mode()
-                .ok_or_else(|| "sets something other than whether subnormals are flushed".to_owned()),
+            Family::SetMode => self.set_mode(),
             Family::SetIndex => self.set_index(),
             Family::End => Ok(Action::End),
             Family::Barrier => Ok(Action::Barrier),
-            Family::Cache => Ok(Action::Unseen),
+            Family::Cache => {
+                self.skip_cache_bits();
+                Ok(Action::Unseen)
+            }
             Family::Signal => self.signal(),
             Family::Nop => Ok(Action::Nop(self.immediate(0..16)? as u32 + 1)),
-            Family::Wait if self.written.len() > 0 => {
-                Ok(Action::Wait(Counts::unpack(self.immediate(0..1 << 16)? as u16)))
-            }
-            Family::Wait => Counts::read(&mut self.options).map(Action::Wait),
+            Family::Wait => self.wait(),
             Family::Swap => {
                 self.read_results(File::Vector)?;
                 self.read_vgprs(instruction.operands[0]).map(|()| Action::Swap)
@@ -186,54 +200,38 @@ impl Decoder<'_> {
         }
     }
 
-    fn signal(&mut self) -> Result<Action, String> {
-        let is_spelled_out = self.instruction.implicit.is_some() && self.options.flag("sendmsg");
-        let code = if is_spelled_out { 0 } else { self.immediate(0..1 << 16)? };
-        self.operands.extend(self.instruction.implicit.map(|register| Place::Register(register).into()));
-        Ok(if self.instruction.mnemonic == "s_trap" && code != DEBUG_TRAP { Action::Trap } else { Action::Unseen })
-    }
-
-    fn set_index(&mut self) -> Result<Action, String> {
-        if self.instruction.operands.is_empty() {
-            return Ok(Action::SetIndex(0));
-        }
-        self.read_operands(None)?;
-        self.results.push(Place::Register(Register::M0));
-        let bit = |atom: Atom| INDEXED.iter().position(|name| atom == Atom::Name(name)).map(|at| 1 << at);
-        let named = self
-            .options
-            .take("gpr_idx")
-            .and_then(|names| names.into_iter().try_fold(0, |mask, it| Some(mask | bit(it)?)));
-        named.map(Action::SetIndex).ok_or_else(|| "needs `gpr_idx(…)`".to_owned())
-    }
-
-    /// Bits 4 and 5 of the mode are for f32, and the next two for the rest. Both set keeps subnormals; neither flushes.
-    fn denormal_mode(&mut self) -> Option<Action> {
-        let (field, value) = (self.options.take("hwreg")?, self.immediate(0..1 << 32).ok()?);
-        let [Atom::Name("HW_REG_MODE"), Atom::Number(Number::Integer(first)), Atom::Number(Number::Integer(count))] =
-            field[..]
-        else {
-            return None;
-        };
-        let flushes = |bits: i64| [Some(true), None, None, Some(false)][bits as usize & 3];
-        Some(Action::SetMode(match (first, count) {
-            (4, 2) => [Some(flushes(value)?), None],
-            (6, 2) => [None, Some(flushes(value)?)],
-            (4, 4) => [Some(flushes(value)?), Some(flushes(value >> 2)?)],
-            _ => return None,
-        }))
-    }
-
     fn finish(self, action: Action) -> Result<Decoded, String> {
-        let Self { instruction, written, options, operands, results, .. } = self;
+        let Self { processor, instruction, written, options, operands, results, .. } = self;
         if let Some(name) = options.names().next() {
             return Err(format!("has the option `{name}`, which is not known there"));
         }
         if written.len() > 0 {
             return Err("has too many operands".to_owned());
         }
-        Ok(Decoded::assemble(instruction, action, operands, results))
+        let decoded = Decoded::assemble(instruction, action, operands, results);
+        check_registers(processor, &decoded.access).map(|()| decoded)
     }
+}
+
+/// Refuses registers that the processor lacks, or that the instruction cannot have there.
+fn check_registers(processor: &Processor, access: &Access) -> Result<(), String> {
+    let Access { instruction, reads, writes, .. } = access;
+    let takes_agprs = instruction.family == Family::AccumulatorMove || instruction.family.is_memory();
+    let is_wrong = |register: &&Register| match register.file {
+        file if !register.first.is_multiple_of(processor.alignment(file, register.count)) => true,
+        File::Vector => register.is_accumulator() && !(takes_agprs && processor.has_feature("agprs")),
+        File::Scalar => {
+            register.first < Register::VCC.first && register.numbers().end > processor.platform().numbered_sgprs
+        }
+    };
+    if let Some(register) = reads.iter().chain(writes).find(is_wrong) {
+        return Err(format!("cannot have {register} on {}", processor.name));
+    }
+    let is_shared = || writes.first().is_some_and(|&result| reads.iter().any(|read| read.overlaps(result)));
+    if instruction.family.is_vector_alu() && processor.needs_distinct_result(instruction) && is_shared() {
+        return Err(format!("cannot write a register that it reads on {}", processor.name));
+    }
+    Ok(())
 }
 
 impl Decoded {
@@ -253,7 +251,13 @@ impl Decoded {
                 access.reads.push(access.writes[0]);
                 access.writes.push(access.reads[0]);
             }
-            Action::Dpp(_) => access.dpp = true,
+            Action::Dpp(..) => access.dpp = true,
+            // `llc` does not count `v_fma_mixhi_f16`, nor `op_sel` for the lower half.
+            Action::Vector(Placement { part, .. }, _) if instruction.family != Family::Mixed => {
+                access.partial = part != Part::Whole && (part != Part::Half(0) || !instruction.op_sel);
+            }
+            Action::Hint(immediate) => access.immediate = Some(immediate),
+            Action::Wait(counts) => access.immediate = counts.waits_for_exports().then_some(0),
             Action::ReadLane | Action::WriteLane => access.lane_select = operands[1].place.register(),
             _ => {}
         }

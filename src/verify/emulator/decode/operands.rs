@@ -3,14 +3,19 @@
 use super::syntax::{Atom, Number, Written};
 use super::{Decoder, constant};
 use crate::ops::Bits;
-use crate::target::{Encoding, Family, File, Modifiers, Origin, Part, Port, Processor, Register, Source};
+use crate::target::{Encoding, Family, File, Modifiers, Origin, Part, Port, Register, Source};
 use crate::verify::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+
+/// How many VGPRs have halves that a short encoding can name.
+const SHORT_HALVES: u16 = 128;
 
 /// Where an operand comes from or a result goes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Place {
     Register(Register),
     Scc,
+    /// `null`, as a result.
+    Nowhere,
     Constant(Bits, Origin),
     /// The number of the lane that reads it.
     Lane,
@@ -48,36 +53,67 @@ impl<'t> Decoder<'t> {
                 }
                 Place::Scc => Origin::Scc,
                 Place::Constant(_, origin) => origin,
-                Place::Lane | Place::Garbage => Origin::Inline,
+                Place::Lane | Place::Garbage | Place::Nowhere => Origin::Inline,
             };
             Source { origin, modifiers: operand.modifiers }
         };
         self.operands.iter().map(source).collect()
     }
 
-    pub fn has_masks_in_vcc(&self) -> bool {
+    /// Whether the lane masks are where an encoding has them.
+    pub fn has_masks_for(&self, encoding: Encoding) -> bool {
         let places = self.results.iter().chain(self.operands.iter().map(|operand| &operand.place));
         let ports = self.instruction.results.iter().chain(&self.instruction.operands);
-        ports.zip(places).all(|(port, place)| !port.is_bit() || place.register() == Some(Register::VCC))
+        let is_fixed =
+            |(port, place): (&Port, &Place)| !port.is_bit() || place.register() == Some(self.processor.vcc());
+        !self.processor.needs_vcc(self.instruction, encoding)
+            || self.instruction.implicit.is_some()
+            || self.form.writes_exec
+            || ports.zip(places).all(is_fixed)
     }
 
     /// Refuses operands that no assembler would take, since there is then no code to emulate.
-    pub fn check_encoding(
-        &self,
-        encodings: &[Encoding],
-        destination: Part,
-        processor: &Processor,
-    ) -> Result<(), String> {
-        let instruction = self.instruction;
-        let (sources, masks_in_vcc) = (self.sources(), self.has_masks_in_vcc());
+    pub fn check_encoding(&self, encodings: &[Encoding], destination: Part) -> Result<(), String> {
+        let (processor, instruction) = (self.processor, self.instruction);
+        let mut sources = self.sources();
+        let names_halves = processor.names_halves(instruction);
+        if names_halves {
+            sources.iter_mut().for_each(|source| source.modifiers.part = Part::Whole);
+        }
         let takes = |&encoding: &Encoding| {
-            (masks_in_vcc || !instruction.needs_vcc(encoding) || instruction.implicit.is_some())
-                && processor.accepts(instruction, encoding, &sources, destination)
+            // Selection does without this short encoding, which differs from the long one in its reach.
+            let is_narrowed = names_halves && encoding == Encoding::Short;
+            let asked = if is_narrowed && instruction.literal.is_none() { Encoding::Long } else { encoding };
+            self.has_masks_for(encoding)
+                && (!is_narrowed || self.has_halves_in_short_reach())
+                && processor.accepts(instruction, asked, &sources, destination)
         };
-        // `accepts` is for selection, and knows neither of these.
-        let irregular = instruction.tied || instruction.literal.is_some();
-        let encodable = irregular || encodings.iter().any(takes);
-        encodable.then_some(()).ok_or_else(|| "has operands that its encoding does not take".to_owned())
+        encodings
+            .iter()
+            .any(takes)
+            .then_some(())
+            .ok_or_else(|| "has operands that its encoding does not take".to_owned())
+    }
+
+    fn has_halves_in_short_reach(&self) -> bool {
+        let places = self.results.iter().chain(self.operands.iter().map(|operand| &operand.place));
+        let ports = self.instruction.results.iter().chain(&self.instruction.operands);
+        let vgprs = ports.zip(places).filter_map(|(port, place)| place.register().filter(|_| port.ty.bits() == 16));
+        vgprs.into_iter().all(|register| register.file == File::Scalar || register.first < SHORT_HALVES)
+    }
+
+    /// How many registers hold a port.
+    fn size(&self, port: Port) -> u16 {
+        if port.is_bit() { self.processor.mask_words() } else { port.registers() }
+    }
+
+    fn is_null(&self, written: Written) -> bool {
+        written.atom == Atom::Register(Register::NULL) && self.processor.has_feature("gfx10")
+    }
+
+    fn names_halves(&self) -> bool {
+        let is_narrow_move = matches!(self.instruction.family, Family::Mixed | Family::Swap);
+        self.processor.names_halves(self.instruction) || is_narrow_move && self.processor.has_feature("named-halves")
     }
 
     pub fn next(&mut self) -> Result<Written<'t>, String> {
@@ -93,19 +129,25 @@ impl<'t> Decoder<'t> {
 
     /// The place of a one-bit port that is not written out.
     fn implied_bit(&self, port: Port) -> Option<Place> {
-        let place = if self.instruction.family.is_vector_alu() { Place::Register(Register::VCC) } else { Place::Scc };
+        let place =
+            if self.instruction.family.is_vector_alu() { Place::Register(self.processor.vcc()) } else { Place::Scc };
         (port.is_bit() && (self.implied_vcc || place == Place::Scc)).then_some(place)
     }
 
     pub fn read_results(&mut self, file: File) -> Result<(), String> {
         for &port in &self.instruction.results {
+            let file = if port.is_bit() { File::Scalar } else { file };
             let place = match self.implied_bit(port) {
+                _ if self.form.writes_exec => Place::Register(self.processor.exec()),
                 Some(place) => place,
-                None => Place::Register(plain_register(
-                    self.next()?,
-                    if port.is_bit() { File::Scalar } else { file },
-                    size(port),
-                )?),
+                None => match self.next()? {
+                    written if file == File::Scalar && self.is_null(written) => Place::Nowhere,
+                    Written { atom: Atom::Half(register, half), .. } if port.ty.bits() == 16 && self.names_halves() => {
+                        self.result_half = Some(half);
+                        Place::Register(register)
+                    }
+                    written => Place::Register(plain_register(written, file, self.size(port))?),
+                },
             };
             self.results.push(place);
         }
@@ -116,7 +158,7 @@ impl<'t> Decoder<'t> {
     pub fn read_operands(&mut self, supplied: Option<Place>) -> Result<(), String> {
         let instruction = self.instruction;
         let tied = instruction.tied.then(|| self.results[0].clone());
-        let last = supplied.or(instruction.implicit.map(Place::Register)).or(tied);
+        let last = supplied.or(self.processor.implicit(instruction).map(Place::Register)).or(tied);
         for (at, &port) in instruction.operands.iter().enumerate() {
             let unwritten = last.clone().filter(|_| at + 1 == instruction.operands.len()).or(self.implied_bit(port));
             let operand = unwritten.map_or_else(|| self.operand(port), |place| Ok(place.into()))?;
@@ -127,22 +169,29 @@ impl<'t> Decoder<'t> {
 
     /// Reads an operand that can only be VGPRs.
     pub fn read_vgprs(&mut self, port: Port) -> Result<(), String> {
-        let register = plain_register(self.next()?, File::Vector, size(port))?;
+        let register = plain_register(self.next()?, File::Vector, self.size(port))?;
         self.operands.push(Place::Register(register).into());
         Ok(())
     }
 
     pub fn operand(&mut self, port: Port) -> Result<Operand, String> {
         let (instruction, written) = (self.instruction, self.next()?);
-        let Written { atom, modifiers } = written;
+        let Written { atom, mut modifiers } = written;
         let aperture = |base: u64| Place::Constant(Bits::new(64, base.into()), Origin::Sgpr(base));
         let number = |number| {
-            let (bits, origin) = constant::read(number, instruction, port).ok_or("has a number that does not fit")?;
+            let (bits, origin) =
+                constant::read(number, self.processor, instruction, port).ok_or("has a number that does not fit")?;
             Ok::<_, String>(Place::Constant(bits, origin))
         };
         let place = match atom {
-            _ if port.is_bit() => Place::Register(plain_register(written, File::Scalar, 2)?),
-            Atom::Register(register) if register.count != size(port) => {
+            _ if self.is_null(written) => Place::Constant(Bits::zero(64), Origin::Inline),
+            _ if port.is_bit() => Place::Register(plain_register(written, File::Scalar, self.size(port))?),
+            Atom::Half(register, half) if self.names_halves() => {
+                modifiers.part = if half == 1 { Part::Half(1) } else { Part::Whole };
+                Place::Register(register)
+            }
+            Atom::Half(..) => return Err("has half a register where it needs a whole one".to_owned()),
+            Atom::Register(register) if register.count != self.size(port) => {
                 return Err(format!("has `{register}` for an operand of {} bits", port.ty.bits()));
             }
             Atom::Register(Register::SHARED_BASE) => aperture(SHARED_APERTURE),
@@ -165,15 +214,10 @@ impl<'t> Decoder<'t> {
     }
 }
 
-/// How many registers hold a port. A lane mask takes two.
-fn size(port: Port) -> u16 {
-    if port.is_bit() { 2 } else { port.registers() }
-}
-
 pub fn plain_register(written: Written, file: File, count: u16) -> Result<Register, String> {
     match written.atom {
-        Atom::Register(Register::SHARED_BASE | Register::PRIVATE_BASE) => {
-            Err("has an aperture out of place".to_owned())
+        Atom::Register(Register::SHARED_BASE | Register::PRIVATE_BASE | Register::NULL) => {
+            Err("has an aperture or `null` out of place".to_owned())
         }
         Atom::Register(it) if (it.file, it.count, written.modifiers) == (file, count, Modifiers::default()) => Ok(it),
         _ => {

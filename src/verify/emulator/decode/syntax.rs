@@ -2,14 +2,18 @@
 //!
 //! Errors here and in decoding complete a sentence about the instruction.
 
-use crate::target::{File, Modifiers, Register, abi};
+use crate::target::{File, Modifiers, Register};
 use crate::verify::emulator::assembly::text::{integer, is_name_letter, split_list, split_name};
 use crate::verify::emulator::registers::VGPRS;
 
 /// Options that are a bare word.
-const FLAGS: [&str; 6] = ["clamp", "glc", "slc", "offen", "row_mirror", "row_half_mirror"];
+const FLAGS: [&str; 11] =
+    ["clamp", "glc", "slc", "dlc", "sc0", "sc1", "nt", "addr64", "offen", "row_mirror", "row_half_mirror"];
 /// Options that are written as calls.
-const CALLS: [&str; 6] = ["vmcnt", "expcnt", "lgkmcnt", "hwreg", "sendmsg", "gpr_idx"];
+const CALLS: [&str; 9] =
+    ["instid0", "instskip", "instid1", "vmcnt", "expcnt", "lgkmcnt", "hwreg", "sendmsg", "gpr_idx"];
+/// The number of `ttmp0`, and how many of the trap handler's registers are known.
+const TRAP_TEMPORARIES: (u16, u16) = (108, 12);
 
 /// A number as written. What it stands for depends on the operand.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,6 +25,8 @@ pub enum Number {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Atom<'t> {
     Register(Register),
+    /// The lower or the upper half of a VGPR.
+    Half(Register, u8),
     Number(Number),
     /// A label, `off`, or the value of an option.
     Name(&'t str),
@@ -43,6 +49,14 @@ impl<'t> Options<'t> {
     pub fn take(&mut self, name: &str) -> Option<Vec<Atom<'t>>> {
         let at = self.0.iter().position(|(known, _)| *known == name)?;
         Some(self.0.remove(at).1)
+    }
+
+    /// Takes the options of `others` if each is here with the same values.
+    pub fn take_all(&mut self, others: &Options) -> bool {
+        let has_all =
+            others.0.iter().all(|other| self.0.iter().any(|own| own.0 == other.0 && own.1[..] == other.1[..]));
+        self.0.retain(|own| !has_all || others.0.iter().all(|other| own.0 != other.0));
+        has_all
     }
 
     fn one<T>(&mut self, name: &str, read: impl Fn(Atom) -> Option<T>) -> Result<Option<T>, String> {
@@ -93,7 +107,7 @@ impl<'t> Line<'t> {
         while !cursor.0.is_empty() {
             let rest = cursor.0;
             cursor.item(&mut line).ok_or_else(|| format!("cannot be read from `{rest}` on"))?;
-            _ = cursor.eat(",") || cursor.eat("&");
+            _ = cursor.eat(",") || cursor.eat("&") || cursor.0.starts_with("| inst") && cursor.eat("|");
         }
         Ok(line)
     }
@@ -122,7 +136,9 @@ impl<'t> Cursor<'t> {
         let mut ahead = *self;
         let option = match ahead.name() {
             Some(name) if FLAGS.contains(&name) => (name, Vec::new()),
-            Some(name) if CALLS.contains(&name) && ahead.eat("(") => (name, ahead.list(")")?),
+            Some(name) if (CALLS.contains(&name) || name.starts_with("depctr_")) && ahead.eat("(") => {
+                (name, ahead.list(")")?)
+            }
             Some("offset") if ahead.eat(":swizzle(") => ("swizzle", ahead.list(")")?),
             Some(name) if ahead.eat(":") => (name, if ahead.eat("[") { ahead.list("]")? } else { vec![ahead.atom()?] }),
             _ => return self.operand().map(|operand| line.operands.push(operand)),
@@ -168,14 +184,19 @@ impl<'t> Cursor<'t> {
             self.0 = start[expression.len()..].trim_start();
             return Some(Atom::Expression(expression)).filter(|_| !expression.is_empty());
         };
+        if let Some((whole, half @ ("l" | "h"))) = name.split_once('.')
+            && let Some(vgpr) = whole.strip_prefix('v').and_then(|number| registers("v", number, number))
+        {
+            return Some(Atom::Half(vgpr, u8::from(half == "h")));
+        }
         Some(Atom::Register(match (name, name.split_at_checked(1)) {
             _ if let Some(register) = named_register(name) => register,
-            ("v" | "s", _) if self.eat("[") => {
+            ("v" | "s" | "a", _) if self.eat("[") => {
                 let first = self.name()?;
                 let last = if self.eat(":") { self.name()? } else { first };
                 self.expect("]").and(registers(name, first, last))?
             }
-            (_, Some((file @ ("v" | "s"), number))) if number.parse::<u64>().is_ok() => {
+            (_, Some((file @ ("v" | "s" | "a"), number))) if number.parse::<u64>().is_ok() => {
                 registers(file, number, number)?
             }
             _ => return Some(Atom::Name(name)),
@@ -198,6 +219,9 @@ impl<'t> Cursor<'t> {
 }
 
 fn named_register(name: &str) -> Option<Register> {
+    if let Some(number) = name.strip_prefix("ttmp").and_then(|number| number.parse::<u16>().ok()) {
+        return (number < TRAP_TEMPORARIES.1).then(|| Register::scalar(TRAP_TEMPORARIES.0 + number, 1));
+    }
     Register::NAMED.into_iter().find_map(|(known, register)| match name.strip_prefix(known)? {
         "" => Some(register),
         half @ ("_lo" | "_hi") if register.count == 2 && register.first <= Register::EXEC.first => {
@@ -207,10 +231,10 @@ fn named_register(name: &str) -> Option<Register> {
     })
 }
 
-/// The registers from `first` to `last`, if they exist and are aligned.
+/// The registers from `first` to `last`, if some processor has them.
 fn registers(letter: &str, first: &str, last: &str) -> Option<Register> {
-    let (file, limit) = if letter == "v" { (File::Vector, VGPRS) } else { (File::Scalar, abi::SGPR_COUNT) };
+    let (file, limit) = if letter == "s" { (File::Scalar, Register::VCC.first) } else { (File::Vector, VGPRS) };
     let (first, last): (u16, u16) = (first.parse().ok()?, last.parse().ok().filter(|&last| last < limit)?);
     let count = last.checked_sub(first)? + 1;
-    first.is_multiple_of(Register::alignment(file, count)).then_some(Register { file, first, count })
+    Some(if letter == "a" { Register::accumulator(first, count) } else { Register { file, first, count } })
 }

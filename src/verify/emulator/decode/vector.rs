@@ -3,7 +3,7 @@
 use super::operands::{Operand, Place};
 use super::{Action, Decoder};
 use crate::ops::Type;
-use crate::target::{Encoding, Family, File, Modifiers, Part, Port, Processor};
+use crate::target::{Encoding, Family, File, Modifiers, Origin, Part, Port, Register};
 use crate::verify::emulator::output::{Clamp, Placement, Rest};
 
 const PARTS: [(&str, Part); 7] = [
@@ -19,20 +19,23 @@ const RESTS: [(&str, Rest); 3] =
     [("UNUSED_PAD", Rest::Zeros), ("UNUSED_SEXT", Rest::Sign), ("UNUSED_PRESERVE", Rest::Kept)];
 
 impl Decoder<'_> {
-    pub fn vector(&mut self, stated: Option<Encoding>, processor: &Processor) -> Result<Action, String> {
-        let instruction = self.instruction;
+    pub fn vector(&mut self) -> Result<Action, String> {
+        let (processor, instruction, stated) = (self.processor, self.instruction, self.form.encoding);
         self.read_results(File::Vector)?;
         self.read_operands(None)?;
         if let Some(dpp) = self.read_dpp()? {
-            let encodable =
-                stated.is_none() && self.has_masks_in_vcc() && processor.accepts_dpp(instruction, &self.sources());
+            let is_long = stated == Some(Encoding::Long) && processor.has_feature("long-dpp");
+            let placement = self.read_halves()?;
+            let encodable = (is_long || stated.is_none() && self.has_masks_for(Encoding::Dpp(dpp)))
+                && processor.has_dpp(dpp.control)
+                && processor.accepts_dpp(instruction, &self.sources());
             return encodable
-                .then_some(Action::Dpp(dpp))
+                .then_some(Action::Dpp(dpp, placement))
                 .ok_or_else(|| "has no DPP form with these operands".to_owned());
         }
         let selects_parts = self.options.names().any(|name| name.starts_with("src") || name.starts_with("dst"))
             || self.operands.iter().any(|operand| operand.modifiers.sext);
-        let encodings: &[Encoding] = match (stated, instruction.family) {
+        let encodings: &[Encoding] = match (stated, processor.family(instruction)) {
             (None | Some(Encoding::Long), Family::Vop3p) => &[Encoding::Packed],
             (None | Some(Encoding::Long), Family::Vop3) => &[Encoding::Long],
             (_, Family::Vop3 | Family::Vop3p) => &[],
@@ -43,15 +46,14 @@ impl Decoder<'_> {
         let placement = match encodings {
             [Encoding::Sdwa] => self.read_sdwa()?,
             [Encoding::Packed] => self.read_packed()?,
-            _ if instruction.op_sel => self.read_op_sel()?,
-            _ => Placement::WHOLE,
+            _ => self.read_halves()?,
         };
         let clamp = self.options.flag("clamp").then(|| Clamp::of(instruction).ok_or("has a `clamp` that is not known"));
         // The hardware ignores output modifiers in IEEE mode, in which every function runs.
         self.options.integer("mul", 1..5)?;
         self.options.integer("div", 1..3)?;
         let part = if encodings == [Encoding::Sdwa] { placement.part } else { Part::Whole };
-        self.check_encoding(encodings, part, processor)?;
+        self.check_encoding(encodings, part)?;
         Ok(Action::Vector(placement, clamp.transpose()?))
     }
 
@@ -78,16 +80,35 @@ impl Decoder<'_> {
         Ok(Placement::WHOLE)
     }
 
-    /// The bit after those of the operands picks the half of the destination.
-    fn read_op_sel(&mut self) -> Result<Placement, String> {
-        let mask = self.options.bits("op_sel")?.unwrap_or(0);
+    /// The halves that `op_sel` or the registers' names pick. The bit after those of the operands is the destination's.
+    fn read_halves(&mut self) -> Result<Placement, String> {
+        let (processor, instruction) = (self.processor, self.instruction);
+        let mask = if processor.has_op_sel(instruction) { self.options.bits("op_sel")?.unwrap_or(0) } else { 0 };
+        let written = instruction.operands.iter().filter(|port| !port.is_bit()).count();
+        let half = self.result_half.unwrap_or(mask >> written & 1);
         for (at, operand) in self.operands.iter_mut().enumerate() {
-            operand.modifiers.part = if mask >> at & 1 == 1 { Part::Half(1) } else { Part::Whole };
+            let is_tied = instruction.tied && at + 1 == written;
+            if if is_tied { half == 1 } else { at < written && mask >> at & 1 == 1 } {
+                operand.modifiers.part = Part::Half(1);
+            }
         }
-        Ok(match self.instruction.results[0].ty.bits() {
-            16 => Placement { part: Part::Half(mask >> self.operands.len() & 1), rest: Rest::Kept },
+        Ok(match instruction.results[0].ty.bits() {
+            16 if processor.keeps_high_half(instruction) => Placement { part: Part::Half(half), rest: Rest::Kept },
             _ => Placement::WHOLE,
         })
+    }
+
+    /// A move to, from or between AGPRs.
+    pub fn accumulator_move(&mut self) -> Result<Action, String> {
+        self.read_results(File::Vector)?;
+        self.read_operands(None)?;
+        let is_agpr = |place: &Place| place.register().is_some_and(Register::is_accumulator);
+        let wanted = ["write", "read"].map(|other| !self.instruction.name.contains(other));
+        let found = [is_agpr(&self.operands[0].place), is_agpr(&self.results[0])];
+        let is_literal = matches!(self.operands[0].place, Place::Constant(_, Origin::Literal(_)));
+        (found == wanted && !is_literal)
+            .then_some(Action::Vector(Placement::WHOLE, None))
+            .ok_or_else(|| "has operands that its encoding does not take".to_owned())
     }
 
     /// `v_mad_mix`, whose `op_sel_hi` says which operands are halves.
@@ -99,7 +120,8 @@ impl Decoder<'_> {
             let half = (narrow >> at & 1 == 1).then_some(Port { ty: Type::scalar(16), float: true });
             let mut operand = self.operand(half.unwrap_or(port))?;
             if half.is_some() {
-                (operand.widened_from, operand.modifiers.part) = (half, Part::Half(upper >> at & 1));
+                (operand.widened_from, operand.modifiers.part) =
+                    (half, Part::Half(upper >> at & 1 | u8::from(operand.modifiers.part != Part::Whole)));
             }
             self.operands.push(operand);
         }
@@ -107,10 +129,10 @@ impl Decoder<'_> {
         Ok(Action::Vector(placement, Clamp::of(instruction).filter(|_| self.options.flag("clamp"))))
     }
 
-    pub fn count_lanes(&mut self, processor: &Processor) -> Result<Action, String> {
+    pub fn count_lanes(&mut self) -> Result<Action, String> {
         self.read_results(File::Vector)?;
         self.read_operands(Some(Place::Lane))?;
-        self.check_encoding(&[Encoding::Long], Part::Whole, processor)?;
+        self.check_encoding(&[Encoding::Long], Part::Whole)?;
         Ok(Action::Vector(Placement::WHOLE, None))
     }
 }
