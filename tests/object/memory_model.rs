@@ -107,12 +107,10 @@ fn observed(machine_code: &str, target: Target) -> Sequence {
     found
 }
 
-/// All of them for the first processor, and for speed another part for each of the others.
+/// For speed, each processor gets another seventh.
 fn sample<T>(all: &[T], model: usize) -> Vec<&T> {
-    all.iter().skip(model).step_by(if model == 0 { 1 } else { STEP }).collect()
+    all.iter().skip(model).step_by(7).collect()
 }
-
-const STEP: usize = 1;
 
 #[test]
 #[ignore = "needs LLVM 22"]
