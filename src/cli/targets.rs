@@ -9,10 +9,9 @@ use super::{Failure, files};
 
 pub fn run() -> Result<ExitCode, Failure> {
     let mut table = String::from("processor  lanes   waves  VGPRs  SGPRs  LDS    modes\n");
-    for name in Target::names() {
-        let kin = Processor::all().iter().filter(|processor| processor.name == name);
-        let lanes = kin.map(|processor| processor.lanes.to_string()).collect::<Vec<_>>().join(", ");
-        let processor = Target::named(name)?.processor;
+    for processor in Processor::all() {
+        let (name, widths) = (&processor.name, [32, 64].into_iter().filter_map(|lanes| processor.with_lanes(lanes)));
+        let lanes = widths.map(|processor| processor.lanes.to_string()).collect::<Vec<_>>().join(", ");
         let (platform, vgprs) = (processor.platform(), processor.vgprs_for(1));
         let modes = ["sramecc", "xnack"].into_iter().filter(|mode| Target::named(&format!("{name}:{mode}+")).is_ok());
         let (waves, sgprs, local) = (platform.waves, platform.numbered_sgprs, platform.local_bytes);

@@ -46,13 +46,13 @@ impl Processor {
         let row = TABLE.atomics.iter().find(|row| row[0] == operation && row[1] == ty)?;
         let own = |name: String| Isa::get().named(&name).filter(|instruction| self.has(instruction));
         let prefix = match address_space {
-            space::LOCAL => return own(format!("ds_{}", row[2])),
+            space::LOCAL => return row[3..].iter().find_map(|name| own(format!("ds_{name}"))),
             _ if !self.is_safe_outside_lds(function, atomic, &ty) => return None,
-            space::GLOBAL if own("global_atomic_add".to_owned()).is_some() => "global",
+            space::GLOBAL if self.has_feature("global") => "global",
             space::GLOBAL | space::FLAT => "flat",
             _ => return None,
         };
-        row[3..].iter().find_map(|name| own(format!("{prefix}_atomic_{name}")))
+        own(format!("{prefix}_atomic_{}", row[2]))
     }
 
     /// Few operations are atomic across PCIe, where fine-grained memory of another device may be.
@@ -66,7 +66,7 @@ impl Processor {
         let is_within_device = Scope::parse(&access.scope).is_some_and(|(scope, _)| scope < Scope::System);
         let may_flush =
             promised("amdgpu.ignore.denormal.mode") || abi::float_mode(function).is_ok_and(|mode| mode.flush_f32);
-        let flushes = model.flushing_fadd && *op == RmwOp::FAdd && ty == "f32";
+        let flushes = *op == RmwOp::FAdd && ty == "f32" && !self.has_feature("flat-atomic-add-f32");
         (is_coarse || model.fine_grained_floats && (is_near || is_within_device)) && (may_flush || !flushes)
     }
 }

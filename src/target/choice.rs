@@ -45,8 +45,7 @@ impl From<&'static Processor> for Target {
 impl Target {
     /// The name of each processor.
     pub fn names() -> Vec<&'static str> {
-        let is_default = |it: &&Processor| Processor::named(&it.name).is_some_and(|first| std::ptr::eq(first, *it));
-        Processor::all().iter().filter(is_default).map(|processor| processor.name.as_str()).collect()
+        Processor::all().iter().map(|processor| processor.name.as_str()).collect()
     }
 
     /// A processor by its name, which modes may follow: `gfx90a:xnack-`, or `gfx1030:wavefrontsize64+`.
@@ -100,13 +99,15 @@ impl Target {
         let feature = || format!("the target feature `{}{}`", if is_on { '+' } else { '-' }, name.escape_debug());
         let unsupported = || format!("{} is not supported on {}", feature(), processor.name);
         let (mode, exists) = match name {
-            "xnack" => (&mut self.xnack, processor.has_feature("xnack")),
+            "xnack" => {
+                self.processor = processor.with_feature(name, is_on).unwrap_or(processor);
+                (&mut self.xnack, processor.with_feature(name, true).is_some())
+            }
             "sramecc" => (&mut self.sramecc, platform.sramecc),
             "wavefrontsize32" | "wavefrontsize64" => {
-                let is_met = |it: &Processor| (name == format!("wavefrontsize{}", it.lanes)) == is_on;
-                let mut kin = Processor::all().iter().filter(|it| it.name == processor.name);
-                self.processor = kin.find(|it| is_met(it)).ok_or_else(unsupported)?;
-                if std::mem::replace(&mut self.has_lanes, true) && !is_met(processor) {
+                let lanes = if name.ends_with("32") == is_on { 32 } else { 64 };
+                self.processor = processor.with_lanes(lanes).ok_or_else(unsupported)?;
+                if std::mem::replace(&mut self.has_lanes, true) && lanes != processor.lanes {
                     return Err(format!("{} conflicts with waves of {} lanes", feature(), processor.lanes));
                 }
                 return Ok(self);

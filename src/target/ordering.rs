@@ -42,7 +42,6 @@ impl Table {
 #[derive(Debug)]
 pub(super) struct MemoryModel {
     far: Scope,
-    store_counter: bool,
     /// For a load, a store and an atomic.
     bits: [[CacheBits; 4]; 3],
     returns: CacheBits,
@@ -51,7 +50,6 @@ pub(super) struct MemoryModel {
     streaming: [CacheBits; 2],
     release: [Vec<Flush>; 4],
     acquire: [Vec<Flush>; 4],
-    pub flushing_fadd: bool,
     pub fine_grained_floats: bool,
 }
 
@@ -62,8 +60,8 @@ impl MemoryModel {
     }
 
     fn read(form: &Sexp, arguments: &[Sexp]) -> Result<Self, Fault> {
-        let keys = ":far :store-counter :load :store :atomic :returns :volatile :streaming :release :acquire \
-                    :flushing-fadd :fine-grained-floats";
+        let keys = ":far :load :store :atomic :returns :volatile :streaming :release :acquire \
+                    :fine-grained-floats";
         let options = Options::new(arguments, &keys.split_whitespace().collect::<Vec<_>>())?;
         let bits = |key| by_scope(options.values(key), CacheBits::read);
         let flushes = |key| by_scope(options.values(key), |items| items.iter().map(Flush::read).collect());
@@ -73,29 +71,30 @@ impl MemoryModel {
         };
         Ok(Self {
             far: options.required(":far", form)?.expect_one_of("scope", &Scope::NAMES)?,
-            store_counter: options.flag(":store-counter")?,
             bits: [bits(":load")?, bits(":store")?, bits(":atomic")?],
             returns: CacheBits::read(options.values(":returns"))?,
             volatile: pair(":volatile")?,
             streaming: pair(":streaming")?,
             release: flushes(":release")?,
             acquire: flushes(":acquire")?,
-            flushing_fadd: options.flag(":flushing-fadd")?,
             fine_grained_floats: options.flag(":fine-grained-floats")?,
         })
     }
+}
 
+impl Processor {
     /// The waits for vector memory instructions that give a value, and for those that give none.
     fn vector_waits(&self, loads: bool, stores: bool) -> Waits {
-        Waits { vm: loads || stores && !self.store_counter, stores: stores && self.store_counter, lgkm: false }
+        let is_apart = self.has_feature("store-counter");
+        Waits { vm: loads || stores && !is_apart, stores: stores && is_apart, lgkm: false }
     }
 
     fn unordered(&self, kind: Kind, address_space: u32, volatile: bool, nontemporal: bool) -> Ordering {
         let (is_cached, is_store) = (address_space != space::LOCAL, kind == Kind::Store);
         let is_awaited = volatile && is_cached && !matches!(address_space, space::CONSTANT | space::CONSTANT_32);
         let bits = match (is_cached, volatile, nontemporal) {
-            (true, true, _) => self.volatile[usize::from(is_store)],
-            (true, _, true) => self.streaming[usize::from(is_store)],
+            (true, true, _) => self.memory_model().volatile[usize::from(is_store)],
+            (true, _, true) => self.memory_model().streaming[usize::from(is_store)],
             _ => CacheBits::default(),
         };
         Ordering {
@@ -285,7 +284,7 @@ impl Processor {
         nontemporal: bool,
     ) -> Result<Ordering, String> {
         let (model, touched) = (self.memory_model(), Memories::of(address_space)?);
-        let Some(ordering) = ordering else { return Ok(model.unordered(kind, address_space, volatile, nontemporal)) };
+        let Some(ordering) = ordering else { return Ok(self.unordered(kind, address_space, volatile, nontemporal)) };
         let (scope, crosses) = Scope::parse(scope).ok_or_else(|| format!("the synchronization scope {scope:?}"))?;
         let scope = match touched {
             _ if kind == Kind::Fence || touched.global => scope,
@@ -297,7 +296,7 @@ impl Processor {
         let waits = |memories: Memories, loads: bool, stores: bool| {
             let is_far = memories.global && scope >= model.far;
             let lgkm = (loads || stores) && memories.local && crosses && scope >= Scope::Group;
-            Waits { lgkm, ..model.vector_waits(is_far && loads, is_far && stores) }
+            Waits { lgkm, ..self.vector_waits(is_far && loads, is_far && stores) }
         };
         let flushes = |all: &'static [Vec<Flush>; 4], needed: bool| match needed && ordered.global {
             true => &all[scope as usize][..],

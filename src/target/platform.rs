@@ -16,7 +16,9 @@ static PLATFORMS: LazyLock<HashMap<String, Platform>> = LazyLock::new(|| {
         let options = Options::new(arguments, &KEYS)?;
         let platform = Platform::read(&options, platforms)?;
         for name in options.positional {
-            platforms.insert(name.expect_atom("a processor")?.to_owned(), platform.clone());
+            let text = name.expect_atom("a processor")?;
+            let processor = Processor::named(text).ok_or_else(|| name.unknown("processor", text, []))?;
+            platforms.insert(text.to_owned(), platform.clone().on(processor));
         }
         Ok(())
     })
@@ -115,19 +117,22 @@ impl Platform {
         for word in options.values(":has") {
             *match word.expect_atom("a property")? {
                 "flat-scratch" => &mut row.flat_scratch,
-                "architected-scratch" => &mut row.architected_scratch,
                 "apertures" => &mut row.apertures,
-                "packed-ids" => &mut row.packed_ids,
-                "agprs" => &mut row.agprs,
                 "wgp" => &mut row.wgp,
                 "sixteen-sgprs" => &mut row.sixteen_sgprs,
                 "sramecc" => &mut row.sramecc,
                 other => return Err(word.unknown("property", other, [])),
             } = true;
         }
-        row.flat_scratch &= !row.architected_scratch;
         row.implies.extend(options.values(":implies").iter().filter_map(Sexp::atom).map(str::to_owned));
         Ok(row)
+    }
+
+    /// With the features of `isa/processors.isa` that matter here.
+    fn on(self, processor: &Processor) -> Self {
+        let [architected_scratch, packed_ids, agprs] =
+            ["architected-scratch", "packed-ids", "agprs"].map(|name| processor.has_feature(name));
+        Self { architected_scratch, packed_ids, agprs, flat_scratch: self.flat_scratch && !architected_scratch, ..self }
     }
 
     /// Whether any processor implies the target feature of this name.

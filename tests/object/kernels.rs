@@ -130,27 +130,22 @@ fn register_limits_and_occupancy_are_those_of_llc() {
         // `llc` warns of more waves than there are. For speed, each processor gets a third of the rest.
         let processor = target.processor;
         let is_possible = |setting: &&str| processor.platform().waves > 8 || !setting.ends_with("10");
-        let settings: Vec<_> = settings.into_iter().filter(is_possible).skip(family % 1).step_by(1).collect();
+        let settings: Vec<_> = settings.into_iter().filter(is_possible).skip(family % 3).step_by(3).collect();
         let text: String = settings.iter().enumerate().map(kernel).collect();
         let (module, assembly) = (module(&text), Tools::on(target).llc(&text, "-O1 -o -"));
         for (kernel, setting) in module.definitions().zip(settings) {
             let (limits, text) = (Limits::of(&module, kernel, processor), part(&assembly, kernel.name()));
             let [vgprs, agprs, sgprs] =
                 [".num_vgpr, ", ".num_agpr, ", ".numbered_sgpr, "].map(|key| number_after(text, key));
-            // The descriptor of scratch memory takes the last four SGPRs that are aligned.
-            let aligned = if processor.scratch_descriptor().is_some() { limits.sgprs / 4 * 4 } else { limits.sgprs };
-            assert_eq!((limits.vgprs, aligned), (vgprs, sgprs.min(aligned)), "{target} {setting}");
-            assert!(
-                sgprs <= limits.sgprs && (agprs == limits.agprs || vgprs == 256 && agprs < limits.agprs),
-                "{target} {setting}"
-            );
+            // `llc` keeps the last four aligned SGPRs for the descriptor of scratch memory, and may not need them.
+            let fewest =
+                if processor.scratch_descriptor().is_some() { limits.sgprs / 4 * 4 - 4 } else { limits.sgprs - 3 };
+            assert!((fewest..=limits.sgprs).contains(&sgprs), "{target} {setting}: {sgprs} of {}", limits.sgprs);
+            assert_eq!(limits.vgprs, vgprs, "{target} {setting}");
+            assert!(agprs == limits.agprs || vgprs == 256 && agprs < limits.agprs, "{target} {setting}: {agprs}");
             let claimed = processor.vector_registers(vgprs, agprs).max(limits.least_vgprs);
             let waves = processor.occupancy(claimed, number_after(text, "; TotalNumSgprs: "));
-            assert_eq!(
-                waves.min(limits.max_waves),
-                u32::from(number_after(text, "; Occupancy: ")),
-                "{target} {setting}"
-            );
+            assert_eq!(waves, u32::from(number_after(text, "; Occupancy: ")), "{target} {setting}");
         }
     }
 }

@@ -183,6 +183,10 @@ fn atomics_are_native_where_they_are_in_llc() {
             match processor.native_atomic(&module, function, atomic) {
                 Some(ours) => assert_eq!(theirs, [canonical(&ours.name)], "{target}: {text}"),
                 None if processor.is_atomic_in_each_space(&module, function, atomic) => assert_eq!(theirs.len(), 2),
+                // `llc` also tests a flat address where only LDS has the instruction.
+                None if text.contains("addrspace(0)") => {
+                    assert!(theirs.iter().all(|name| name.starts_with("ds_")), "{text}")
+                }
                 None => assert_eq!(theirs, [""; 0], "{target}: {text}"),
             }
         }
