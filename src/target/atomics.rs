@@ -60,14 +60,15 @@ impl Processor {
         let Op::AtomicRmw(op, access) = &atomic.op else { return true };
         let (model, promised) = (self.memory_model(), |kind| atomic.attachments.get(kind).is_some());
         let (is_coarse, is_near) = (promised("amdgpu.no.fine.grained.memory"), promised("amdgpu.no.remote.memory"));
-        if !op.is_float() {
-            return matches!(op, RmwOp::Xchg | RmwOp::Add) || is_coarse || is_near;
-        }
         let is_within_device = Scope::parse(&access.scope).is_some_and(|(scope, _)| scope < Scope::System);
+        let reaches_far = model.fine_grained_atomics && (is_near || is_within_device);
+        if !op.is_float() {
+            return matches!(op, RmwOp::Xchg | RmwOp::Add) || is_coarse || is_near || reaches_far;
+        }
         let may_flush =
             promised("amdgpu.ignore.denormal.mode") || abi::float_mode(function).is_ok_and(|mode| mode.flush_f32);
         let flushes = *op == RmwOp::FAdd && ty == "f32" && !self.has_feature("flat-atomic-add-f32");
-        (is_coarse || model.fine_grained_floats && (is_near || is_within_device)) && (may_flush || !flushes)
+        (is_coarse || reaches_far) && (may_flush || !flushes)
     }
 }
 

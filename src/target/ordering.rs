@@ -50,7 +50,7 @@ pub(super) struct MemoryModel {
     streaming: [CacheBits; 2],
     release: [Vec<Flush>; 4],
     acquire: [Vec<Flush>; 4],
-    pub fine_grained_floats: bool,
+    pub fine_grained_atomics: bool,
 }
 
 impl MemoryModel {
@@ -61,7 +61,7 @@ impl MemoryModel {
 
     fn read(form: &Sexp, arguments: &[Sexp]) -> Result<Self, Fault> {
         let keys = ":far :load :store :atomic :returns :volatile :streaming :release :acquire \
-                    :fine-grained-floats";
+                    :fine-grained-atomics";
         let options = Options::new(arguments, &keys.split_whitespace().collect::<Vec<_>>())?;
         let bits = |key| by_scope(options.values(key), CacheBits::read);
         let flushes = |key| by_scope(options.values(key), |items| items.iter().map(Flush::read).collect());
@@ -77,7 +77,7 @@ impl MemoryModel {
             streaming: pair(":streaming")?,
             release: flushes(":release")?,
             acquire: flushes(":acquire")?,
-            fine_grained_floats: options.flag(":fine-grained-floats")?,
+            fine_grained_atomics: options.flag(":fine-grained-atomics")?,
         })
     }
 }
