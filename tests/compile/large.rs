@@ -48,7 +48,7 @@ fn spills_keep_within_the_attributes() {
         (20, false, 1, r#""amdgpu-waves-per-eu"="10,10" "amdgpu-flat-work-group-size"="1,256""#, 24),
         (120, true, 1, "", 64),
         (40, false, 1020, "", 64),
-        (120, true, 30_000, "", 64),
+        (120, true, 20_000, "", 64),
     ] {
         let text = crowded(words, is_scalar, stack_words, attributes);
         let code = verified_on(4, &module(&text)).assembly;

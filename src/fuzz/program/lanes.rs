@@ -14,8 +14,8 @@ impl Writer<'_> {
         let (cell, value, ordering) = (self.step(&Type::Pointer(1), cell), self.operand(&ty), self.ordering());
         let text = format!("atomicrmw {} {cell}, {value} {ordering}, !amdgpu.no.fine.grained.memory !{{}}", NAMES[at]);
         let old = self.step(&ty, text);
-        // The verifier cannot follow the order of lanes that come to one atomic by different calls.
-        if !matches!(self.role, Role::Callee { .. }) && self.rng.bool() {
+        // The verifier cannot follow the order of lanes that come to one atomic by different calls, or in a tangle.
+        if !matches!(self.role, Role::Callee { .. }) && !self.graph.needs_fuel() && self.rng.bool() {
             let slot =
                 self.step(&Type::Pointer(1), format!("getelementptr i64, ptr addrspace(1) %own, i32 {}", 100 + at));
             self.emit(format!("store {old}, {slot}"));
