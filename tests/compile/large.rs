@@ -88,6 +88,25 @@ fn a_large_frame_survives_a_call() {
     );
 }
 
+/// In registers, each would be a vector of too many bytes.
+#[test]
+fn allocas_of_many_small_parts_compile() {
+    for (size, whole) in [(100, "i32"), (128, "<16 x i64>")] {
+        let index = if size == 100 { "%index" } else { "3" };
+        let text = format!(
+            r#"define i8 @f(i32 %x, {whole} %all) "amdgpu-flat-work-group-size"="1,64" {{
+                %buffer = alloca [{size} x i8], align 8, addrspace(5)
+                store {whole} %all, ptr addrspace(5) %buffer, align 8
+                %index = and i32 %x, 3
+                %cell = getelementptr i8, ptr addrspace(5) %buffer, i32 {index}
+                %byte = load i8, ptr addrspace(5) %cell
+                ret i8 %byte
+            }}"#
+        );
+        verified_on(2, &module(&text));
+    }
+}
+
 /// A loop of over 128 KB, which a uniform and a divergent branch may skip.
 pub fn long_branches() -> String {
     let step = |at| format!("%m{at} = mul i32 %v{at}, %v{at}\n%v{} = xor i32 %m{at}, {}\n", at + 1, 1000 + at);

@@ -9,6 +9,7 @@ mod ssa;
 
 use super::build::{align_after, store_size};
 use crate::ir::{BinaryOp, BlockId, CastOp, ConstantKind, Draft, Editor, Flags, Outcome, Type, TypeId, Value};
+use crate::ops;
 use crate::target::Processor;
 use crate::target::kernel::Limits;
 use pointers::{Alloca, Use};
@@ -30,7 +31,7 @@ pub fn promote(draft: &mut Draft, processor: &Processor) -> bool {
     allocas.sort_by_key(|alloca| alloca.size);
     allocas.retain(|alloca| {
         let needed = if alloca.stride.is_some() { alloca.size } else { 0 };
-        let fits = needed <= room.min(MAX_INDEXED_BYTES);
+        let fits = needed <= room.min(MAX_INDEXED_BYTES) && most_lanes(alloca) <= ops::Type::MAX_LANES.into();
         room -= if fits { needed } else { 0 };
         fits
     });
@@ -59,6 +60,13 @@ pub fn promote(draft: &mut Draft, processor: &Processor) -> bool {
         variables.complete_phis(editor);
     });
     true
+}
+
+/// A bound on the lanes of the vectors that hold an alloca's rows, and of those that its accesses are cut up as.
+fn most_lanes(alloca: &Alloca) -> u64 {
+    let edges = alloca.uses.iter().flat_map(|it| [it.offset.unsigned_abs(), it.size]).chain(alloca.stride);
+    let (unit, rows) = (edges.fold(4, align_after), alloca.stride.map_or(1, |stride| alloca.size.div_ceil(stride)));
+    alloca.uses.iter().map(|it| it.size / unit).fold(rows, u64::max)
 }
 
 struct Grid {
