@@ -90,6 +90,32 @@ impl Graph {
     pub fn users(&self, class: ClassId) -> &[Node] {
         self.users.get(class.index())
     }
+
+    /// The children that every node of `class` has.
+    pub fn common_children(&self, class: ClassId) -> Vec<ClassId> {
+        let mut all = self.successors(class).to_vec();
+        all.sort_unstable();
+        all.chunk_by(|a, b| a == b).filter(|run| run.len() == self.nodes(class).len()).map(|run| run[0]).collect()
+    }
+
+    /// For each class that the allowed nodes can compute, one of them, such that these form no cycle.
+    pub fn ground(&self, is_allowed: impl Fn(Node) -> bool) -> ClassMap<Option<Node>> {
+        let nodes = || (0..narrow(self.node_count())).map(Node);
+        let mut waiting: Vec<usize> = nodes().map(|node| self.children(node).len()).collect();
+        let mut ready: Vec<Node> = nodes().filter(|node| waiting[node.index()] == 0).collect();
+        let mut grounded = ClassMap::new(self.class_count, None);
+        while let Some(node) = ready.pop() {
+            let class = self.class(node);
+            if grounded[class].is_none() && is_allowed(node) {
+                grounded[class] = Some(node);
+                for &user in self.users(class) {
+                    waiting[user.index()] -= 1;
+                    ready.extend((waiting[user.index()] == 0).then_some(user));
+                }
+            }
+        }
+        grounded
+    }
 }
 
 /// A value for every class.

@@ -4,7 +4,8 @@
 //! gives one node to every root and to every child of a selected node, such that no class depends on itself. Its cost
 //! is that of the DAG: a class is paid once, however many nodes use it.
 //!
-//! Finding the cheapest selection is NP-hard. [`heuristic()`] finds a good one in near-linear time.
+//! Finding the cheapest selection is NP-hard. [`heuristic()`] finds a good one in near-linear time, and [`exact()`] the
+//! cheapest, within a limit of work.
 //!
 //! ```
 //! use wavesat_extract::{Problem, heuristic};
@@ -28,12 +29,20 @@
 //! ```
 
 mod components;
+mod exact;
+#[cfg(feature = "egg")]
+mod from_egg;
 mod graph;
 mod heuristic;
 mod lists;
 mod problem;
 mod selection;
+#[cfg(feature = "egraph-serialize")]
+pub mod serialized;
 
+pub use exact::{Bounded, DEFAULT_WORK, exact};
+#[cfg(feature = "egg")]
+pub use from_egg::EggProblem;
 pub use heuristic::heuristic;
 pub use problem::{ClassId, Cost, NodeId, Problem};
 pub use selection::{Infeasible, Selection};

@@ -18,6 +18,34 @@ impl Selection {
         Self { nodes, cost }
     }
 
+    /// Takes those of `nodes` that the roots need. They must be there.
+    pub(crate) fn needed(problem: &Problem, nodes: &[Option<NodeId>]) -> Self {
+        let (mut kept, mut pending) = (vec![None; nodes.len()], problem.roots().to_vec());
+        while let Some(class) = pending.pop() {
+            let node = nodes[class.index()].expect("a needed class has a node");
+            if kept[class.index()].replace(node).is_none() {
+                pending.extend(problem.children(node));
+            }
+        }
+        Self::new(problem, kept)
+    }
+
+    /// The selected nodes, each after those of its children.
+    pub fn bottom_up(&self, problem: &Problem) -> Vec<NodeId> {
+        let (mut order, mut is_seen) = (Vec::new(), vec![false; self.nodes.len()]);
+        let mut pending: Vec<(ClassId, bool)> = problem.roots().iter().rev().map(|&root| (root, false)).collect();
+        while let Some((class, is_ready)) = pending.pop() {
+            let Some(node) = self.node(class) else { continue };
+            if is_ready {
+                order.push(node);
+            } else if !std::mem::replace(&mut is_seen[class.index()], true) {
+                pending.push((class, true));
+                pending.extend(problem.children(node).iter().rev().map(|&child| (child, false)));
+            }
+        }
+        order
+    }
+
     /// The node that computes `class`, or `None` if the roots do not need it.
     #[inline]
     pub fn node(&self, class: ClassId) -> Option<NodeId> {

@@ -3,7 +3,7 @@
 mod common;
 
 use fastrand::Rng;
-use wavesat_extract::{ClassId, Cost, Problem, heuristic};
+use wavesat_extract::{ClassId, Cost, DEFAULT_WORK, Problem, exact, heuristic};
 
 const CASES: u64 = 5000;
 
@@ -73,6 +73,56 @@ fn answers_are_valid_and_nearly_always_optimal() {
     println!("optimal on {optimal} of {feasible} feasible problems");
     assert!((CASES / 2..CASES).contains(&feasible), "the generator should make both kinds of problem");
     assert!(optimal * 100 >= feasible * 98, "optimal on only {optimal} of {feasible}");
+}
+
+#[test]
+fn the_exact_method_equals_brute_force() {
+    for seed in 0..4 * CASES {
+        let problem = random_problem(seed);
+        let found = exact(&problem, DEFAULT_WORK).ok();
+        found.iter().for_each(|found| common::validate(&problem, &found.selection));
+        let least = optimum(&brute_force(&problem), problem.roots());
+        assert_eq!(found.map(|it| [it.selection.cost(), it.lower_bound]), least.map(|it| [it; 2]), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_search_that_is_cut_short_brackets_the_optimum() {
+    let mut unproved = 0;
+    for seed in 0..CASES {
+        let problem = random_problem(seed);
+        let (Ok(found), Ok(rough)) = (exact(&problem, seed % 50 * 20), heuristic(&problem)) else { continue };
+        common::validate(&problem, &found.selection);
+        let least = optimum(&brute_force(&problem), problem.roots()).unwrap();
+        assert!([found.lower_bound, least, found.selection.cost(), rough.cost()].is_sorted(), "seed {seed}");
+        unproved += u64::from(!found.is_optimal());
+    }
+    assert!(unproved > 100, "the limit stopped only {unproved} searches");
+}
+
+/// Too large for brute force, and for the proof under a low limit, so that windows of it are solved.
+#[test]
+fn large_problems_improve_within_any_limit() {
+    let mut improved = 0;
+    for seed in 0..20 {
+        let (mut rng, mut problem) = (Rng::with_seed(seed), Problem::new());
+        let classes: Vec<ClassId> = (0..600).map(|_| problem.add_class()).collect();
+        for (at, &class) in classes.iter().enumerate() {
+            problem.add_node(class, 40, &classes[at.saturating_sub(2)..at]);
+            for _ in 0..3 {
+                let near = [(); 2].map(|()| classes[rng.usize(at.saturating_sub(8)..600.min(at + 3))]);
+                problem.add_node(class, rng.u64(1..20), &near);
+            }
+        }
+        classes.iter().step_by(7).for_each(|&root| problem.add_root(root));
+        let found = exact(&problem, 200_000).unwrap();
+        common::validate(&problem, &found.selection);
+        assert_eq!(exact(&problem, 200_000).as_ref(), Ok(&found));
+        let rough = heuristic(&problem).unwrap().cost();
+        assert!([found.lower_bound, found.selection.cost(), rough].is_sorted(), "seed {seed}");
+        improved += u32::from(!found.is_optimal() && found.selection.cost() < rough);
+    }
+    assert!(improved >= 10, "only {improved} were improved without a proof");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 mod common;
 
-use wavesat_extract::{ClassId, Cost, Problem, heuristic};
+use wavesat_extract::{ClassId, Cost, Problem, exact, heuristic};
 
 const SIZE: usize = 100_000;
 
@@ -15,6 +15,9 @@ fn solve(mut problem: Problem, root: ClassId) -> usize {
     problem.add_root(root);
     let selection = heuristic(&problem).unwrap();
     common::validate(&problem, &selection);
+    let bounded = exact(&problem, 1_000_000).unwrap();
+    common::validate(&problem, &bounded.selection);
+    assert!([bounded.lower_bound, bounded.selection.cost(), selection.cost()].is_sorted());
     selection.cost() as usize
 }
 

@@ -170,3 +170,14 @@ fn a_foreign_class_is_refused() {
     let foreign = Problem::new().add_class();
     Problem::new().add_root(foreign);
 }
+
+#[test]
+fn a_leaf_is_shared_by_users_that_also_need_each_other() {
+    // Each round adds a constant: in two steps with a literal, or in one from a register that something must fill.
+    let round = |at: usize| {
+        let before = if at == 0 { "x".to_owned() } else { format!("r{}", at - 1) };
+        [format!("s{at} = 10 {before} w{at}"), format!("r{at} = 11 s{at} | 10 {before} w{at} k"), format!("w{at} = 1")]
+    };
+    let lines: Vec<String> = (0..20).flat_map(round).chain(["x = 1".to_owned(), "k = 30".to_owned()]).collect();
+    check(&lines.iter().map(String::as_str).collect::<Vec<_>>(), "r19", 20 * 11 + 31);
+}

@@ -29,9 +29,16 @@ pub fn heuristic(problem: &Problem) -> Result<Selection, Infeasible> {
     };
 
     // Trees pay for a shared class at every use. The first choice shows what is shared, and the second takes that as
-    // free. Either may be the better one.
-    let first = start(trees::choose(&graph, &components, |_| false))?;
-    let second = start(trees::choose(&graph, &components, |class| first.0.uses(class) > 1))?;
+    // free. It also spreads the cost of a leaf over all who might use it, since none would bring it in alone.
+    let first = start(trees::choose(&graph, &components, |_| 1.0))?;
+    let share = |class| match first.0.uses(class) {
+        2.. => 0.0,
+        _ if graph.successors(class).is_empty() => {
+            1.0 / graph.users(class).chunk_by(|&one, &next| graph.class(one) == graph.class(next)).count().max(1) as f64
+        }
+        _ => 1.0,
+    };
+    let second = start(trees::choose(&graph, &components, share))?;
     let (cover, nodes) = if second.0.cost() < first.0.cost() { second } else { first };
 
     let bottom_up: Vec<ClassId> = nodes.into_iter().map(|node| graph.class(node)).collect();
@@ -44,7 +51,7 @@ pub fn heuristic(problem: &Problem) -> Result<Selection, Infeasible> {
 fn diagnose(problem: &Problem, graph: &Graph, root: ClassId) -> Infeasible {
     let classes: Vec<ClassId> = problem.classes().collect();
     let mut feasible = vec![false; classes.len()];
-    for node in trees::choose(graph, &components(graph, &classes), |_| false) {
+    for node in trees::choose(graph, &components(graph, &classes), |_| 1.0) {
         feasible[graph.class(node).index()] = true;
     }
     Infeasible { root, feasible }

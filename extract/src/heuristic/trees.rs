@@ -7,12 +7,12 @@ use crate::ClassId;
 use crate::graph::{ClassMap, Graph, Node};
 use crate::lists::Lists;
 
-/// Chooses the root of the cheapest tree for every feasible class of `components`. A tree ends at classes for which
-/// `is_paid` holds. Each node comes after those of its children.
-pub(super) fn choose(graph: &Graph, components: &Lists<ClassId>, is_paid: impl Fn(ClassId) -> bool) -> Vec<Node> {
+/// Chooses the root of the cheapest tree for every feasible class of `components`. Each user pays a `share`
+/// of a class, from 0 to 1. Each node comes after those of its children.
+pub(super) fn choose(graph: &Graph, components: &Lists<ClassId>, share: impl Fn(ClassId) -> TreeCost) -> Vec<Node> {
     let mut trees = Trees {
         graph,
-        is_paid,
+        share,
         charge: ClassMap::new(graph.class_count(), None),
         best: ClassMap::new(graph.class_count(), None),
         waiting: vec![0; graph.node_count()],
@@ -31,7 +31,7 @@ type TreeCost = f64;
 
 struct Trees<'a, F> {
     graph: &'a Graph,
-    is_paid: F,
+    share: F,
     /// What each user pays for a class, once its choice is settled.
     charge: ClassMap<Option<TreeCost>>,
     /// For an unsettled class, its cheapest node with settled children.
@@ -43,7 +43,7 @@ struct Trees<'a, F> {
     chosen: Vec<Node>,
 }
 
-impl<F: Fn(ClassId) -> bool> Trees<'_, F> {
+impl<F: Fn(ClassId) -> TreeCost> Trees<'_, F> {
     /// Knuth's generalization of Dijkstra's algorithm. A class is settled only on settled children, so no cycle is
     /// chosen, and whatever remains unsettled is infeasible.
     fn settle_component(&mut self, component: &[ClassId]) {
@@ -104,7 +104,7 @@ impl<F: Fn(ClassId) -> bool> Trees<'_, F> {
     /// Fixes the choice of `class`, unless it has been fixed or there is none.
     fn settle(&mut self, class: ClassId) -> bool {
         let Some((cost, node)) = self.best[class].take() else { return false };
-        self.charge[class] = Some(if (self.is_paid)(class) { 0.0 } else { cost });
+        self.charge[class] = Some(cost.min(TreeCost::MAX) * (self.share)(class));
         self.chosen.push(node);
         true
     }
