@@ -242,7 +242,10 @@ impl Lifted<'_> {
                 // Unless it wraps round, the part in a VGPR is taken as unsigned. It must not carry from the low bits.
                 let wraps = run.space == Space::Stack && processor.has_feature("gfx9");
                 let is_positive = self.graph.class(rest).facts.known().is_some_and(|known| known.fits_unsigned(31));
-                let is_folded = wraps || is_positive && (offsets[0] % 4 == 0 || self.graph.as_constant(rest).is_some());
+                let is_folded = wraps
+                    || is_positive
+                        && (offsets[0] % 4 == 0
+                            || self.graph.as_constant(rest).is_some_and(|bits| bits.low_u64() % 4 == 0));
                 if !is_folded {
                     rest = self.add_number(rest, offsets[0].into());
                 }
