@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::code::{Action, Argument, Op};
+use super::code::{Action, Argument, Issue, Op};
 use super::jumps::labels;
 use crate::target::{Access, Cure, Encoding, Family, File, HazardWindow, Part, Processor, Register};
 
@@ -20,7 +20,7 @@ fn access(op: &Op<Register>) -> Option<Access> {
         _ => None,
     };
     let access = Access::new(instruction, op.reads(), op.results.iter().copied());
-    Some(Access { dpp, lane_select, partial, immediate, ..access })
+    Some(Access { dpp, lane_select, partial, immediate, paired: op.issue == Issue::Second, ..access })
 }
 
 /// The instruction that a cure is, before `next`.
@@ -56,7 +56,10 @@ pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>
             let states = missing_after_jump(taken, &ops, labels[&label], &labels, LOOKAHEAD);
             (states > 0).then_some(Cure::WaitStates(states))
         };
-        while let Some(cure) = (window.missing(&next).map(|(_, cure)| cure))
+        // Nothing can stand within a pair.
+        let second = ops.get(at + 1).filter(|_| op.issue == Issue::First).and_then(access);
+        let issued = || [&next].into_iter().chain(&second).filter(|_| op.issue != Issue::Second);
+        while let Some(cure) = (issued().find_map(|access| window.missing(access)).map(|(_, cure)| cure))
             .or_else(|| window.outstanding().filter(|_| leaves))
             .or_else(|| after_jump(&window))
         {

@@ -204,7 +204,6 @@ fn computation(
         f.write_str(half(operand, instruction.operands.get(at), modifiers.part))?;
         f.write_str(close)?;
     }
-    processor.fixed_option(instruction).iter().try_for_each(|option| write!(f, " {option}"))?;
 
     // A list with a bit for each operand, left out where all have the usual one.
     let mut list = |name: &str, usual: bool, extra: &str, bit: fn(&Modifiers) -> bool| {
@@ -214,18 +213,19 @@ fn computation(
         let bits: Vec<&str> = operands.iter().map(|(_, modifiers)| if bit(modifiers) { "1" } else { "0" }).collect();
         write!(f, " {name}:[{}{extra}]", bits.join(","))
     };
+    let fixed = processor.fixed_option(instruction).map_or(String::new(), |option| format!(" {option}"));
     let clamp = if instruction.clamp { " clamp" } else { "" };
     match encoding {
         Encoding::Long => {
             list("op_sel", false, ",0", |modifiers| modifiers.part == Part::Half(1))?;
-            f.write_str(clamp)
+            write!(f, "{fixed}{clamp}")
         }
         Encoding::Packed => {
             list("op_sel", false, "", |modifiers| modifiers.part == Part::Half(1))?;
             list("op_sel_hi", true, "", |modifiers| !modifiers.upper_from_low)?;
             list("neg_lo", false, "", |modifiers| modifiers.neg)?;
             list("neg_hi", false, "", |modifiers| modifiers.neg_upper)?;
-            f.write_str(clamp)
+            write!(f, "{fixed}{clamp}")
         }
         Encoding::Sdwa => {
             f.write_str(clamp)?;

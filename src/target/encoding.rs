@@ -247,10 +247,15 @@ impl Processor {
             return false;
         }
         if encoding == Encoding::Plain {
-            return unmodified() && every(&|source, _| source.origin != Origin::Vgpr);
+            // `s_cmpk` has a register where others have a destination.
+            let is_constant = instruction.literal == Some(1) && !matches!(sources[0].origin, Origin::Sgpr(_));
+            return unmodified() && every(&|source, _| source.origin != Origin::Vgpr) && !is_constant;
         }
         let bus = if instruction.one_scalar { 1 } else { self.constant_bus };
-        if distinct(|source| matches!(source.origin, Origin::Sgpr(_) | Origin::Literal(_))) > bus
+        // One literal takes two slots if it is read as 32 bits and as 64.
+        let has_literal = |registers| !every(&|source, port| !is_literal(source) || port.registers() != registers);
+        let again = usize::from(has_literal(1) && has_literal(2));
+        if distinct(|source| matches!(source.origin, Origin::Sgpr(_) | Origin::Literal(_))) + again > bus
             || instruction.tied
                 && sources
                     .last()
@@ -264,7 +269,11 @@ impl Processor {
                 let second = if instruction.literal == Some(1) { 2 } else { 1 };
                 unmodified() && sources.get(second).is_none_or(|second| second.origin == Origin::Vgpr)
             }
-            _ if sources.iter().any(is_literal) && (encoding == Encoding::Sdwa || !self.traits.long_literals) => false,
+            _ if sources.iter().any(is_literal)
+                && (encoding == Encoding::Sdwa || !self.traits.long_literals || instruction.is_mix()) =>
+            {
+                false
+            }
             Encoding::Long => every(&|&Source { modifiers, .. }, port| {
                 // The field for `abs` holds the second destination where there is one.
                 (!modifiers.changes_sign() || instruction.takes_sign_modifiers(port))

@@ -108,6 +108,11 @@ impl Instruction {
         COST_CLASSES[self.cost_class].ends_with("transcendental")
     }
 
+    /// Whether it is `v_fma_mix` with a fixed choice of operands that are halves. The assembler takes all for halves.
+    pub(super) fn is_mix(&self) -> bool {
+        self.family == Family::Vop3 && self.name.starts_with("v_fma_mix")
+    }
+
     /// Whether it is a dot product.
     pub fn is_dot_product(&self) -> bool {
         self.name.starts_with("v_dot")

@@ -81,7 +81,7 @@ impl Processor {
     /// Whether the long encoding can read the upper halves of an instruction's 16-bit operands.
     pub fn has_op_sel(&self, instruction: &Instruction) -> bool {
         self.traits.op_sel && instruction.op_sel
-            || self.names_halves(instruction)
+            || self.names_halves(instruction) && !instruction.operands.iter().any(|port| port.is_bit())
             || self.spellings(instruction).any(|spelling| spelling.op_sel)
     }
 
@@ -94,13 +94,15 @@ impl Processor {
     pub fn names_halves(&self, instruction: &Instruction) -> bool {
         self.traits.named_halves
             && instruction.family.is_vector_alu()
+            && !instruction.is_mix()
             && instruction.operands.iter().chain(&instruction.results).any(|port| port.ty.bits() == 16)
     }
 
     /// What follows the name of a VGPR of which a port takes this part.
     pub fn half_suffix(&self, instruction: &Instruction, port: Port, part: Part) -> &'static str {
         match part {
-            _ if port.ty.bits() != 16 || !self.names_halves(instruction) => "",
+            // The classes of `v_cmp_class_f16` are a half too.
+            _ if port.ty.bits() != 16 && instruction.family != Family::Vopc || !self.names_halves(instruction) => "",
             Part::Half(1) => ".h",
             _ => ".l",
         }

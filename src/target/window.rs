@@ -27,6 +27,10 @@ pub struct Access {
     pub partial: bool,
     /// Whether it is the second of a pair that is issued as one.
     pub paired: bool,
+    /// The half of a VGPR that it writes, where the assembly names one.
+    pub written_half: Option<u8>,
+    /// Those of `reads` of which the assembly names a half.
+    pub read_halves: SmallVec<[(Register, u8); 2]>,
     /// The operand of a wait.
     pub immediate: Option<u16>,
 }
@@ -47,8 +51,17 @@ impl Access {
             dpp: false,
             partial: false,
             paired: false,
+            written_half: None,
+            read_halves: SmallVec::new(),
             immediate: None,
         }
+    }
+
+    /// Whether it reads what `writer` writes to a register. `llc` takes the two halves of one to be apart.
+    fn reads_from(&self, writer: &Self, written: Register) -> bool {
+        let is_other_half = |&&(read, half): &&(Register, u8)| read == written && writer.written_half == Some(1 - half);
+        self.reads.iter().filter(|read| read.overlaps(written)).count()
+            > self.read_halves.iter().filter(is_other_half).count()
     }
 
     /// The lane mask that a vector instruction reads.
@@ -157,7 +170,7 @@ impl HazardWindow {
     }
 
     fn is_forwarded_in_part(&self, early: &Open, next: &Access) -> bool {
-        let is_read = |open: &Open| overlap(&open.first.writes, &next.reads);
+        let is_read = |open: &Open| open.first.writes.iter().any(|&one| next.reads_from(&open.first, one));
         let is_late = |late: &Open| {
             std::ptr::eq(late.hazard, early.hazard)
                 && !late.is_across_exec
@@ -172,7 +185,7 @@ impl HazardWindow {
             |others| first.writes.first().is_some_and(|&it| it.file == File::Vector && overlap(&[it], others));
         match hazard.trigger {
             Trigger::Read(range) | Trigger::FormerMask(range) => {
-                first.writes.iter().any(|&one| one.overlaps(range) && overlap(&[one], &next.reads))
+                first.writes.iter().any(|&one| one.overlaps(range) && next.reads_from(first, one))
             }
             Trigger::Touch => touches(&next.reads) || touches(&next.writes),
             Trigger::OtherDot if first.instruction.id == next.instruction.id => {
@@ -252,7 +265,8 @@ impl HazardWindow {
             }
             if !first.writes.is_empty() {
                 // Of two on the same registers the later counts, so there are never many.
-                self.open.retain(|open| !std::ptr::eq(open.hazard, hazard) || open.first.writes != first.writes);
+                let is_same = |other: &Access| other.writes == first.writes && other.written_half == first.written_half;
+                self.open.retain(|open| !std::ptr::eq(open.hazard, hazard) || !is_same(&open.first));
                 self.open.push(Open { hazard, first, passed: [0; MOST_LIMITS], is_across_exec: false });
             }
         }

@@ -6,7 +6,7 @@ use super::Code;
 use super::decode::{Action, Decoded};
 use super::routine::Routine;
 use super::waits::{Counts, InFlight};
-use crate::target::{Cure, HazardWindow, Processor, Register, abi};
+use crate::target::{Cure, HazardWindow, Processor, Register, Space, abi};
 
 /// An edge is followed with at most this many different sets of loads in flight.
 const STATES_PER_EDGE: usize = 8;
@@ -25,7 +25,11 @@ impl Timing {
     }
 
     /// Checks that an instruction does not come too soon, and notes it. The error completes a sentence about it.
-    pub fn issue(&mut self, decoded: &Decoded) -> Result<(), String> {
+    ///
+    /// Where flat instructions stand in for global ones, one that does not `reach_lds` is waited for as such.
+    pub fn issue(&mut self, decoded: &Decoded, reach_lds: impl FnOnce() -> bool) -> Result<(), String> {
+        let is_flat = decoded.access.instruction.space == Some(Space::Flat);
+        let stays_global = is_flat && !self.processor.has_feature("global") && !reach_lds();
         match decoded.action {
             Action::Nop(wait_states) => {
                 self.hazards.idle(wait_states);
@@ -33,7 +37,7 @@ impl Timing {
                 return Ok(());
             }
             Action::Wait(counts) => self.in_flight.wait(counts),
-            _ => self.in_flight.issue(&decoded.access)?,
+            _ => self.in_flight.issue(&decoded.access, stays_global)?,
         }
         if let Some((hazard, cure)) = self.hazards.missing(&decoded.access) {
             let (states, name) = (hazard.wait_states, &hazard.name);
@@ -78,7 +82,7 @@ impl Code<'_> {
     fn run_to_branch(&self, routine: &Routine, mut at: usize, timing: &mut Timing) -> Result<Option<usize>, String> {
         while let Some(step) = routine.step(at) {
             let blame = |cause| format!("{} {cause}", self.assembly.quote(at));
-            timing.issue(&step.decoded).map_err(blame)?;
+            timing.issue(&step.decoded, || false).map_err(blame)?;
             match step.decoded.action {
                 Action::Branch(_) => return Ok(Some(at)),
                 Action::Jump if step.decoded.access.reads[..] == [abi::RETURN_ADDRESS] => {

@@ -1,7 +1,7 @@
 //! Memory instructions in flight, the `s_waitcnt`s that they need, and the time that passes.
 
 use super::decode::syntax::Options;
-use crate::target::{Access, Family, Instruction, Processor, Register, Space};
+use crate::target::{Access, Counters, Family, Instruction, Processor, Register, Space};
 
 /// The counters. `s_waitcnt` has all but the last.
 const COUNTERS: [&str; 4] = ["vmcnt", "expcnt", "lgkmcnt", "vscnt"];
@@ -95,7 +95,9 @@ impl InFlight {
             // An instruction is done once as many as are left would have to end after it.
             let mut later = 0;
             for pending in self.pending.iter_mut().rev().filter(|pending| pending.counted[counter]) {
-                if count == 0 || pending.in_order && later >= count {
+                // A flat access that `lgkmcnt` has let go is done, or else in line with the global ones.
+                let is_in_line = pending.in_order || counter != LGKMCNT && !pending.counted[LGKMCNT];
+                if count == 0 || is_in_line && later >= count {
                     pending.counted[counter] = false;
                     self.now = self.now.max(pending.done_at);
                 }
@@ -105,13 +107,15 @@ impl InFlight {
         self.pending.retain(|pending| pending.counted.contains(&true));
     }
 
-    /// Notes an instruction other than a wait. The error completes a sentence about it.
-    pub fn issue(&mut self, access: &Access) -> Result<(), String> {
+    /// Notes an instruction other than a wait, and whether it is a flat one that reaches no LDS. The error completes a
+    /// sentence about it.
+    pub fn issue(&mut self, access: &Access, stays_global: bool) -> Result<(), String> {
         let instruction = access.instruction;
         if let Some(at) = self.drained.iter().position(|drained| !drained) {
             return Err(format!("comes before `s_waitcnt {}(0)` has waited for the caller's loads", COUNTERS[at]));
         }
         let counters = self.processor.counters(instruction);
+        let counters = if stays_global { Counters { lgkm: false, in_order: true, ..counters } } else { counters };
         let counted = [counters.vm, false, counters.lgkm, counters.vs];
         for pending in &self.pending {
             let in_lds = matches!(pending.instruction.space, Some(Space::Local | Space::Flat));

@@ -13,8 +13,9 @@ use super::routine::Routine;
 use super::timing::Timing;
 use super::{Conditions, Halt, Storage};
 use crate::ops::{Bits, Env, FloatMode, Op, Operation};
-use crate::target::{File, Modifiers, Port, Processor, Register, abi};
+use crate::target::{File, Modifiers, Port, Processor, Register, Space, abi};
 use crate::verify::dispatch::WorkItem;
+use crate::verify::memory::{Address, Region};
 
 /// What started a wave.
 #[derive(Clone, Copy)]
@@ -165,7 +166,12 @@ impl<'a> Wave<'a> {
             }
         }
         let decoded = indexed.as_ref().unwrap_or(decoded);
-        self.timing.issue(decoded)?;
+        let (registers, first) = (&self.registers, self.first);
+        let is_local = |lane| {
+            let address = Address::of(Space::Flat, registers.read(decoded.access.reads[0], lane).low_u64(), first);
+            matches!(address.region, Region::Local(_))
+        };
+        self.timing.issue(decoded, || registers.active_lanes().any(is_local))?;
         self.execute(decoded, storage)
     }
 

@@ -109,6 +109,7 @@ impl Decoded {
             operands: SmallVec::new(),
             results: SmallVec::new(),
             result_half: None,
+            read_halves: SmallVec::new(),
         };
         let action = decoder.action(next)?;
         if form.is_dpp && !matches!(action, Action::Dpp(..)) {
@@ -130,6 +131,7 @@ struct Decoder<'t> {
     results: SmallVec<[Place; 2]>,
     /// The half that the first result's name has.
     result_half: Option<u8>,
+    read_halves: SmallVec<[(Register, u8); 2]>,
 }
 
 impl Decoder<'_> {
@@ -201,14 +203,15 @@ impl Decoder<'_> {
     }
 
     fn finish(self, action: Action) -> Result<Decoded, String> {
-        let Self { processor, instruction, written, options, operands, results, .. } = self;
+        let Self { processor, instruction, written, options, operands, results, result_half, read_halves, .. } = self;
         if let Some(name) = options.names().next() {
             return Err(format!("has the option `{name}`, which is not known there"));
         }
         if written.len() > 0 {
             return Err("has too many operands".to_owned());
         }
-        let decoded = Decoded::assemble(instruction, action, operands, results);
+        let mut decoded = Decoded::assemble(instruction, action, operands, results);
+        (decoded.access.written_half, decoded.access.read_halves) = (result_half, read_halves);
         check_registers(processor, &decoded.access).map(|()| decoded)
     }
 }
@@ -227,7 +230,9 @@ fn check_registers(processor: &Processor, access: &Access) -> Result<(), String>
     if let Some(register) = reads.iter().chain(writes).find(is_wrong) {
         return Err(format!("cannot have {register} on {}", processor.name));
     }
-    let is_shared = || writes.first().is_some_and(|&result| reads.iter().any(|read| read.overlaps(result)));
+    // `llc` lets the result lie on an addend's upper word where the upper word of the sum is not wanted.
+    let lowest = |register: &Register| Register { count: 1, ..*register };
+    let is_shared = || writes.first().is_some_and(|&result| reads.iter().any(|read| lowest(read).overlaps(result)));
     if instruction.family.is_vector_alu() && processor.needs_distinct_result(instruction) && is_shared() {
         return Err(format!("cannot write a register that it reads on {}", processor.name));
     }

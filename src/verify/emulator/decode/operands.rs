@@ -77,7 +77,7 @@ impl<'t> Decoder<'t> {
         let (processor, instruction) = (self.processor, self.instruction);
         let mut sources = self.sources();
         let names_halves = processor.names_halves(instruction);
-        if names_halves {
+        if names_halves || !self.read_halves.is_empty() {
             sources.iter_mut().for_each(|source| source.modifiers.part = Part::Whole);
         }
         let takes = |&encoding: &Encoding| {
@@ -112,8 +112,7 @@ impl<'t> Decoder<'t> {
     }
 
     fn names_halves(&self) -> bool {
-        let is_narrow_move = matches!(self.instruction.family, Family::Mixed | Family::Swap);
-        self.processor.names_halves(self.instruction) || is_narrow_move && self.processor.has_feature("named-halves")
+        self.instruction.family.runs_on_vector_alu() && self.processor.has_feature("named-halves")
     }
 
     pub fn next(&mut self) -> Result<Written<'t>, String> {
@@ -187,6 +186,7 @@ impl<'t> Decoder<'t> {
             _ if self.is_null(written) => Place::Constant(Bits::zero(64), Origin::Inline),
             _ if port.is_bit() => Place::Register(plain_register(written, File::Scalar, self.size(port))?),
             Atom::Half(register, half) if self.names_halves() => {
+                self.read_halves.push((register, half));
                 modifiers.part = if half == 1 { Part::Half(1) } else { Part::Whole };
                 Place::Register(register)
             }
