@@ -86,8 +86,9 @@ fn random_control_flow_agrees_after_linking() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn generated_programs_assemble_and_link() {
-    let text: String = (0..programs(300)).map(generated::program).collect();
-    Build::new(&compiler().compile(&module(&text)).unwrap().assembly).link();
+    // A call through a pointer needs the LDS of every function that it may reach, so a module cannot hold them all.
+    let texts: Vec<String> = (0..programs(300)).map(generated::program).collect();
+    texts.chunks(50).for_each(|some| Build::new(&compiler().compile(&module(&some.concat())).unwrap().assembly).link());
 }
 
 /// Most of them have undefined behaviour, so they are not run.

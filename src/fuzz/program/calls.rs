@@ -2,6 +2,7 @@
 
 use fastrand::Rng;
 
+use super::MOST_ITEMS;
 use super::graph::Graph;
 use super::memory::{FLAT, PRIVATE, Region, SMALL};
 use super::writer::{Value, Writer, data_type};
@@ -83,7 +84,7 @@ pub fn module(seed: u64, role: Role, mut rng: Rng) -> String {
     let words: Vec<_> = (0..SMALL / 4).map(|_| format!("i32 {}", rng.i32(..))).collect();
     let words = format!("[{} x i32] [{}]", words.len(), words.join(", "));
     for (name, kind, contents) in [
-        ("tile", "internal addrspace(3) global", &*format!("[{} x i8] poison", 256 * SMALL)),
+        ("tile", "internal addrspace(3) global", &*format!("[{} x i8] poison", MOST_ITEMS * SMALL)),
         ("ring", "internal addrspace(3) global", "[128 x i32] poison"),
         ("data", one_of(&["protected addrspace(1) global", "addrspace(1) global"], &mut rng), &words),
         ("words", "internal addrspace(4) constant", &words),

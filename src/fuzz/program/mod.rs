@@ -20,6 +20,9 @@ use super::types::one_of;
 use crate::{Compiler, OptLevel};
 use calls::Role;
 
+/// The largest work-group: a wave and a part of another.
+const MOST_ITEMS: u32 = 70;
+
 /// A function or a kernel with all that it needs, and how to compile it. It displays as a module, in which every
 /// global name holds the seed, so that several can be put together.
 #[derive(Clone, Debug)]
@@ -77,7 +80,7 @@ impl Generated for Program {
     fn generate(seed: u64) -> Self {
         Self::in_role(seed, |rng| match rng.u32(..12) {
             0 => Role::Promotable,
-            1..5 => Role::Kernel { items: one_of(&[1, 1, 1, 1, 5, 5, 12, 12, 33, 64, 70], rng) },
+            1..5 => Role::Kernel { items: one_of(&[1, 1, 1, 1, 5, 5, 12, 12, 33, 64, MOST_ITEMS], rng) },
             _ => Role::Function,
         })
     }
