@@ -42,7 +42,8 @@ fn main() {
         let mut lifted = lift();
         lifted.saturate();
         let plan = lifted.extract().unwrap();
-        let generate = || codegen::generate(&module, &lifted.skeleton, &plan, processor).unwrap();
+        let generate =
+            || codegen::generate(&module, &lifted.skeleton, &plan, processor, &wavesat::target::IssueCycles).unwrap();
         let listing = generate();
         let assembly = codegen::Assembly { number: 0, listing: &listing };
 

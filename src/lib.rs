@@ -51,7 +51,7 @@ pub use compiler::{CompileError, Compiled, CompiledFunction, Compiler, OptLevel,
 pub use ir::Module;
 pub use rules::RuleSet;
 pub use source::{Diagnostic, Source};
-pub use target::{CostModel, Processor, Target, TargetError};
+pub use target::{CostModel, Prices, Processor, Target, TargetError};
 pub use verify::{Assembly, Verdict, Verifier};
 
 /// The Rust examples of the manual run as tests.

@@ -36,6 +36,7 @@ impl Options {
                 return Err(format!("the module defines {} functions; choose one with --function", all.len()).into());
             }
         };
+        let compiler = compiler.narrowed(&module, function);
         let watched = self.rule.as_deref().map(|name| compiler.rule_set().named(name)).transpose()?;
         let exports = [(&self.dot, report::dot as fn(&_) -> _), (&self.egraph_json, report::egraph_json)];
         let printed =

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use wavesat::{Assembly, Module, Source};
+use serde::de::DeserializeOwned;
+use wavesat::{Assembly, Module, Prices, Source};
 
 use super::Failure;
 
@@ -19,6 +20,24 @@ pub fn module(path: &Path) -> Result<Module, Failure> {
 pub fn assembly(paths: &[PathBuf]) -> Result<Option<Assembly>, Failure> {
     let sources = paths.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
     Ok((!sources.is_empty()).then(|| Assembly::link(sources)).transpose()?)
+}
+
+/// `what` the file should be, for the error.
+pub fn json<T: DeserializeOwned>(path: &Path, what: &str) -> Result<T, Failure> {
+    let parsed = serde_json::from_str(read(path)?.text());
+    Ok(parsed.map_err(|error| format!("{} is not {what}: {error}", path.display()))?)
+}
+
+/// A built-in cost model, or one from a file.
+pub fn prices(name: &str) -> Result<Prices, Failure> {
+    match Prices::named(name) {
+        Some(prices) => Ok(prices),
+        None if Path::new(name).exists() => Ok(Prices::parse(read(Path::new(name))?)?),
+        None => {
+            Err(format!("`{name}` is neither a file nor a cost model; there are: {}", Prices::names().join(", "))
+                .into())
+        }
+    }
 }
 
 pub fn read(path: &Path) -> Result<Source, Failure> {

@@ -1,8 +1,10 @@
 //! Arguments and printing. Each command is a thin call of the library.
 
 mod check;
+mod compare;
 mod compile;
 mod explain;
+mod extract;
 mod failure;
 mod files;
 mod fold;
@@ -36,6 +38,11 @@ enum Command {
     Fold(fold::Options),
     /// Show the rules that led to a function's code, and the candidates that lost
     Explain(explain::Options),
+    /// Compare processors, cost models, levels, rule sets and llc on the same functions
+    #[command(after_help = "Exits with 1 if --fail-above finds a regression, and with 2 on an error.")]
+    Compare(compare::Options),
+    /// Choose the cheapest nodes of an e-graph in a file
+    Extract(extract::Options),
     /// Prove rules and measure what they earn
     #[command(subcommand)]
     Rules(rules::Command),
@@ -73,11 +80,17 @@ struct Setup {
     /// How hard to search for cheap code
     #[arg(short = 'O', value_name = "1|2|3", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=3))]
     level: u8,
+    /// What to minimize: cycles, valu, latency, size, or the prices of a TOML file [default: cycles]
+    #[arg(long, value_name = "NAME|FILE")]
+    cost: Option<String>,
+    /// Run the rules as fold, legalize, lower and select in turn, to see what sharing one e-graph is worth
+    #[arg(long)]
+    phased: bool,
     /// How many functions to work on at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// What it costs for all lanes to do an atomic on one address; they are combined where that is cheaper
-    /// [default: 4 for each lane but the first]
+    /// [default: the price of an atomic for each lane but the first]
     #[arg(long, value_name = "COST")]
     contention: Option<u32>,
     /// Also combine the lanes of atomic fadd and fsub, which changes the rounding
@@ -89,14 +102,24 @@ struct Setup {
 
 impl Setup {
     fn compiler(&self, module: &Module) -> Result<Compiler, Failure> {
-        let threads = self.jobs.map_or(0, NonZeroUsize::get);
-        rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?;
-        let level = [OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(self.level) - 1];
+        start_threads(self.jobs)?;
+        let level = opt_level(self.level);
         let compiler =
             Compiler::for_target(Target::of(module, self.mcpu.as_deref())?).level(level).rules(self.choice.rule_set()?);
-        let compiler = compiler.reordering_float_atomics(self.reorder_float_atomics);
+        let compiler = compiler.reordering_float_atomics(self.reorder_float_atomics).phased(self.phased);
+        let compiler =
+            self.cost.as_deref().map(files::prices).transpose()?.into_iter().fold(compiler, Compiler::cost_model);
         Ok(self.contention.into_iter().fold(compiler, Compiler::contention))
     }
+}
+
+fn start_threads(jobs: Option<NonZeroUsize>) -> Result<(), Failure> {
+    let threads = jobs.map_or(0, NonZeroUsize::get);
+    Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).use_current_thread().build_global()?)
+}
+
+fn opt_level(number: u8) -> OptLevel {
+    [OptLevel::O1, OptLevel::O2, OptLevel::O3][usize::from(number) - 1]
 }
 
 /// One module, and how to compile it.
@@ -131,6 +154,8 @@ pub fn main() -> ExitCode {
         Command::Fold(options) => (options.run(), ExitCode::FAILURE),
         Command::Explain(options) => (options.run(), ExitCode::FAILURE),
         Command::Rules(command) => (command.run(), ExitCode::FAILURE),
+        Command::Compare(options) => (options.run(), compare::FAILED.into()),
+        Command::Extract(options) => (options.run(), ExitCode::FAILURE),
         Command::Targets => (targets::run(), ExitCode::FAILURE),
         Command::Run(options) => (options.run(), ExitCode::FAILURE),
     };

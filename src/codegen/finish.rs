@@ -7,7 +7,9 @@ use super::Usage;
 use super::code::{Action, Argument, Bank, Code, Issue, Op, Virtual, integer};
 use super::frame::Frame;
 use crate::ir::GlobalId;
-use crate::target::{Encoding, Family, File, Instruction, Isa, Origin, Processor, Register, Source, Space};
+use crate::target::{
+    CostModel, Encoding, Family, File, Isa, Issued, Origin, Processor, Register, Source, Space, in_loops,
+};
 
 /// A function's finished instructions.
 #[derive(Clone, Debug)]
@@ -21,12 +23,43 @@ pub struct Listing {
 
 impl Listing {
     /// The price of every instruction once. A wait state costs as much as an `s_nop` that passes one.
-    pub fn cost(&self, price: impl Fn(&Instruction) -> u32) -> u32 {
-        let times = |op: &Op<Register>| {
-            if let Action::Idle(states) = op.action { states } else { u32::from(op.issue != Issue::Second) }
+    pub fn cost(&self, model: &dyn CostModel) -> u32 {
+        self.price(model, |_| false).try_into().unwrap_or(u32::MAX)
+    }
+
+    /// The same, with more weight for what is in a loop.
+    pub fn weighted_cost(&self, model: &dyn CostModel) -> u64 {
+        let label = |(at, op): (usize, &Op<Register>)| {
+            if let Action::Label(label) = op.action { Some((label, at)) } else { None }
         };
-        let costs = self.ops.iter().map(|op| op.action.instruction().map_or(0, &price).saturating_mul(times(op)));
-        costs.fold(0, u32::saturating_add)
+        let labels: HashMap<usize, usize> = self.ops.iter().enumerate().filter_map(label).collect();
+        let looping = in_loops(self.ops.len(), |at| {
+            let action = self.ops[at].action;
+            let target = if let Action::Jump { label, .. } = action { labels.get(&label).copied() } else { None };
+            target.into_iter().chain(action.falls_through().then_some(at + 1))
+        });
+        self.price(model, |at| looping[at])
+    }
+
+    fn price(&self, model: &dyn CostModel, is_in_loop: impl Fn(usize) -> bool) -> u64 {
+        let price = |(at, op): (usize, &Op<Register>)| {
+            let instruction = op.action.instruction()?;
+            let turns =
+                if let Action::Idle(states) = op.action { states } else { u32::from(op.issue != Issue::Second) };
+            let encoding = if let Action::Compute { encoding, .. } = op.action { Some(encoding) } else { None };
+            let has_literal =
+                op.operands.iter().any(|(it, _)| matches!(it, Argument::Literal(_) | Argument::Distance { .. }));
+            let bytes = if model.per_byte() > 0 { self.processor.bytes(instruction, encoding, has_literal) } else { 0 };
+            Some(Issued { instruction, bytes, turns, in_loop: is_in_loop(at) }.price(model, self.processor))
+        };
+        self.ops.iter().enumerate().filter_map(price).sum()
+    }
+
+    /// How many waves of it a SIMD holds.
+    pub fn occupancy(&self) -> u32 {
+        let (usage, processor) = (&self.usage, self.processor);
+        let sgprs = usage.sgprs + processor.named_sgprs(usage.vcc, usage.flat_scratch);
+        processor.occupancy(processor.vector_registers(usage.vgprs, usage.agprs), sgprs)
     }
 
     /// What it needs.

@@ -15,7 +15,7 @@ use crate::ir::Module;
 use crate::saturate::{Plan, Skeleton};
 use crate::target::kernel::{Input, Inputs};
 use crate::target::symbol::Name;
-use crate::target::{File, Processor, Register, Space, abi};
+use crate::target::{CostModel, File, Processor, Register, Space, abi};
 
 const FILES: [File; 2] = [File::Vector, File::Scalar];
 
@@ -42,6 +42,7 @@ struct Generator<'a> {
     plan: &'a Plan,
     placement: Vec<usize>,
     processor: &'static Processor,
+    cost_model: &'a dyn CostModel,
 }
 
 /// The instructions of a function, with physical registers.
@@ -50,8 +51,10 @@ pub fn generate(
     skeleton: &Skeleton,
     plan: &Plan,
     processor: &'static Processor,
+    cost_model: &dyn CostModel,
 ) -> Result<Listing, Shortage> {
-    let generator = Generator { module, skeleton, plan, placement: place::blocks_of_values(skeleton, plan), processor };
+    let generator =
+        Generator { module, skeleton, plan, placement: place::blocks_of_values(skeleton, plan), processor, cost_model };
     let first = generator.attempt(Strategy::SourceOrder);
     match &first {
         Ok(listing)
@@ -64,15 +67,11 @@ pub fn generate(
 }
 
 impl Generator<'_> {
-    /// The waves that a kernel loses to its registers, then the cycles.
+    /// The waves that a kernel loses to its registers, then the cost.
     fn rank(&self, listing: &Listing) -> (u32, u32) {
-        let (usage, processor, most) = (&listing.usage, self.processor, self.skeleton.limits.max_waves);
-        let waves = processor.occupancy(
-            processor.vector_registers(usage.vgprs, usage.agprs),
-            usage.sgprs + processor.named_sgprs(usage.vcc, usage.flat_scratch),
-        );
-        let lost = if usage.vgpr_spills > 0 { most } else { most.saturating_sub(waves) };
-        (if self.skeleton.is_kernel { lost } else { 0 }, listing.cost(|instruction| processor.cycles(instruction)))
+        let most = self.skeleton.limits.max_waves;
+        let lost = if listing.usage.vgpr_spills > 0 { most } else { most.saturating_sub(listing.occupancy()) };
+        (if self.skeleton.is_kernel { lost } else { 0 }, listing.cost(self.cost_model))
     }
 
     fn better(&self, first: Result<Listing, Shortage>, second: Result<Listing, Shortage>) -> Result<Listing, Shortage> {

@@ -1,27 +1,26 @@
 //! Compiling a module: the stages in order, for each function.
 
+mod attempts;
 mod stages;
 
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::codegen::{self, Listing};
 use crate::ir::{DataLayout, Draft, Function, Global, GlobalId, Linkage, Module, Refinement};
-use crate::object::{self, Code, Object, Written};
+use crate::object::{self, Object, Written};
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
 use crate::source::{Diagnostic, Fault, Source, Span};
-use crate::target::{CostModel, IssueCycles, LocalMemory, Processor, Target, TargetError};
+use crate::target::{CostModel, Isa, IssueCycles, LocalMemory, Processor, Target, TargetError};
 use crate::verify::{Assembly, Verdict, Verifier};
 use stages::Stages;
 pub use stages::Strategies;
-
-/// Atomics on one address take turns, so each lane after the first costs as much as another memory instruction.
-const CONTENTION_OF_A_LANE: u32 = 4;
 
 /// How hard to search for cheap code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +30,7 @@ pub enum OptLevel {
     /// The best within the speed goal.
     #[default]
     O2,
-    /// Searches further.
+    /// Searches further and extracts exactly. Where a lower level gives cheaper code all the same, that is kept.
     O3,
 }
 
@@ -54,7 +53,11 @@ pub struct Compiler {
     rules: RuleSet,
     cost_model: Arc<dyn CostModel>,
     refinements: bool,
-    contention: u32,
+    contention: Option<u32>,
+    exact_steps: u32,
+    /// Whether the lower levels are tried too.
+    tries_levels: bool,
+    phased: bool,
     reorders_float_atomics: bool,
 }
 
@@ -77,6 +80,8 @@ pub struct CompiledFunction {
     pub cost: u32,
     /// The VGPRs that it needs.
     pub vgprs: u16,
+    /// How long it took to compile.
+    pub time: Duration,
     /// The size of its e-graph.
     pub statistics: Statistics,
     /// How it computes its loose operations, if [`Compiler::with_refinements`] asked for that.
@@ -101,6 +106,9 @@ impl fmt::Display for CompileError {
 impl Error for CompileError {}
 
 impl Compiler {
+    /// The [`exact_steps`](Self::exact_steps) of `-O3`.
+    pub const EXACT_STEPS: u32 = 500;
+
     /// A compiler for the processor of this name, at `-O2`. See [`Target::named`].
     pub fn new(processor: &str) -> Result<Self, TargetError> {
         Target::named(processor).map(Self::for_target)
@@ -109,18 +117,50 @@ impl Compiler {
     /// A compiler for a processor in some modes, such as those that [a module asks for](Target::of).
     pub fn for_target(target: Target) -> Self {
         let (effort, rules) = (OptLevel::default().effort(), RuleSet::built_in().clone());
-        let (cost_model, contention) = (Arc::new(IssueCycles), (target.processor.lanes - 1) * CONTENTION_OF_A_LANE);
-        Self { target, effort, rules, cost_model, refinements: false, contention, reorders_float_atomics: false }
+        Self {
+            target,
+            effort,
+            rules,
+            cost_model: Arc::new(IssueCycles),
+            refinements: false,
+            contention: None,
+            exact_steps: 0,
+            tries_levels: false,
+            phased: false,
+            reorders_float_atomics: false,
+        }
     }
 
     /// Sets how hard to search.
     pub fn level(self, level: OptLevel) -> Self {
-        self.effort(level.effort())
+        let is_highest = level == OptLevel::O3;
+        Self {
+            tries_levels: is_highest,
+            ..self.effort(level.effort()).exact_steps(if is_highest { Self::EXACT_STEPS } else { 0 })
+        }
     }
 
     /// Sets the limits of the search directly.
     pub fn effort(self, effort: Effort) -> Self {
-        Self { effort, ..self }
+        Self { effort, tries_levels: false, ..self }
+    }
+
+    /// Sets the steps that exact extraction may take for each node of its problem. With 0 the heuristic alone is used.
+    pub fn exact_steps(self, exact_steps: u32) -> Self {
+        Self { exact_steps, ..self }
+    }
+
+    /// Runs the rules as fold, legalize, lower and select in turn, with an extraction after each. This is for comparison.
+    pub fn phased(self, phased: bool) -> Self {
+        Self { phased, ..self }
+    }
+
+    /// The compiler whose single search gives this one's code for a function. They differ only at `-O3`.
+    pub fn narrowed(&self, module: &Module, function: &Function) -> Self {
+        let winner = self.tries_levels.then(|| self.cheapest(module, function, &Arc::new(LocalMemory::of(module)), 0));
+        winner
+            .and_then(Result::ok)
+            .map_or_else(|| self.clone(), |attempt| Self { tries_levels: false, ..attempt.compiler.into_owned() })
     }
 
     /// Sets the rules, in place of the built-in ones.
@@ -134,9 +174,14 @@ impl Compiler {
     }
 
     /// Sets what it costs for all lanes of a wave to do an atomic on one address, over the price for one lane. Lanes are
-    /// combined where that costs no more. The default is 4 for each lane but the first.
+    /// combined where that costs no more. The default is the price of an atomic for each lane but the first.
     pub fn contention(self, contention: u32) -> Self {
-        Self { contention, ..self }
+        Self { contention: Some(contention), ..self }
+    }
+
+    fn price_of_contention(&self) -> u32 {
+        let (processor, atomic) = (self.processor(), Isa::get().required("flat_atomic_add"));
+        self.contention.unwrap_or_else(|| self.cost_model.price(processor, atomic).saturating_mul(processor.lanes - 1))
     }
 
     /// Lets the lanes of atomic `fadd` and `fsub` be combined too, which changes the rounding.
@@ -175,7 +220,7 @@ impl Compiler {
 
     /// The price of each of a function's instructions once.
     pub fn cost(&self, listing: &Listing) -> u32 {
-        listing.cost(|instruction| self.cost_model.price(self.processor(), instruction))
+        listing.cost(&*self.cost_model)
     }
 
     /// Rewrites a function's IR into what [`Compiler::saturate`] takes: see [`prepare`](crate::prepare).
@@ -215,7 +260,13 @@ impl Compiler {
     }
 
     fn settings(&self) -> Settings<'_> {
-        Settings { rules: &self.rules, cost_model: &*self.cost_model, ..Settings::new(self.processor(), self.effort) }
+        Settings {
+            rules: &self.rules,
+            cost_model: &*self.cost_model,
+            exact_steps: self.exact_steps,
+            phased: self.phased,
+            ..Settings::new(self.processor(), self.effort)
+        }
     }
 
     /// Compiles every function, in parallel on the current rayon pool.
@@ -272,10 +323,10 @@ impl Compiler {
             .par_iter()
             .enumerate()
             .map(|(at, function)| {
-                let stages = Stages { compiler: self, module, function, local_memory: local_memory.clone() };
                 self.admit(function)?;
-                let code = stages.settle(|prepared, saturated, plan| self.code(prepared, &saturated, &plan?, at));
-                code.map_err(|fault| not_compiled(fault.span, &fault.message, function.name()))
+                let (start, attempt) = (Instant::now(), self.cheapest(module, function, local_memory, at));
+                let attempt = attempt.map_err(|fault| not_compiled(fault.span, &fault.message, function.name()))?;
+                Ok((attempt.code, CompiledFunction { time: start.elapsed(), ..attempt.summary }))
             })
             .collect();
 
@@ -299,27 +350,6 @@ impl Compiler {
         let compiled = Compiled { assembly, functions: functions.collect() };
         let faults: Vec<Fault> = globals.iter().filter_map(|id| faults.remove(id)).collect();
         if faults.is_empty() { Ok(compiled) } else { Err(failure(faults, compiled)) }
-    }
-
-    /// The fault names what is not supported.
-    fn code(
-        &self,
-        prepared: &Draft,
-        saturated: &Saturated,
-        plan: &Plan,
-        number: usize,
-    ) -> Result<(Code, CompiledFunction), Fault> {
-        let (function, listing) = (prepared.function(), saturated.listing(plan)?);
-        let (name, statistics) = (function.name().to_owned(), saturated.statistics);
-        let (cost, vgprs) = (self.cost(&listing), listing.usage().vgprs);
-        log::debug!("@{name}: cost {cost}, {vgprs} VGPRs, {statistics:?}");
-        let refinements = if self.refinements { saturated.lifted.refinements(plan) } else { Vec::new() };
-        let in_original =
-            |Refinement { site: (id, step), program }| Some(Refinement { site: (prepared.origin(id)?, step), program });
-        let refinements = refinements.into_iter().filter_map(in_original).collect();
-        let summary = CompiledFunction { name, cost, vgprs, statistics, refinements };
-        let text = codegen::Assembly { number, listing: &listing }.to_string();
-        Ok((Code { text, usage: listing.usage().clone() }, summary))
     }
 }
 
@@ -370,7 +400,13 @@ impl<'a> Saturated<'a> {
         if let Some(looped) = plan.combinings.iter().find(|combining| combining.needs_loop) {
             return Err(looped.span.fault("a loop over the lanes that `Compiler::prepare` did not make"));
         }
-        let listing = codegen::generate(self.module, &self.lifted.skeleton, plan, self.processor);
+        let listing = codegen::generate(
+            self.module,
+            &self.lifted.skeleton,
+            plan,
+            self.processor,
+            self.lifted.settings().cost_model,
+        );
         listing.map_err(|shortage| self.function.symbol.span.fault(shortage.to_string()))
     }
 }

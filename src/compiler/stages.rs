@@ -69,7 +69,7 @@ impl<'m> Stages<'_, 'm> {
                 for Combining { span, cost, .. } in combinings {
                     let plain = || {
                         self.is_atomic(span)
-                            .then(|| ("plain".to_owned(), self.compiler.contention))
+                            .then(|| ("plain".to_owned(), self.compiler.price_of_contention()))
                             .into_iter()
                             .collect()
                     };
@@ -89,7 +89,7 @@ impl<'m> Stages<'_, 'm> {
     }
 
     fn revision(&self, combining: &Combining) -> Option<Strategy> {
-        match combining.cost > self.compiler.contention && self.is_atomic(combining.span) {
+        match combining.cost > self.compiler.price_of_contention() && self.is_atomic(combining.span) {
             true => Some(Strategy::Plain),
             false => combining.needs_loop.then_some(Strategy::Looped),
         }

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 
 use super::analysis::{Class, ClassAnalysis, Graph, class_of};
 use super::node::{Head, Node};
+use super::phases::Phases;
 use super::trace::{CauseId, Trace};
 use super::{Flow, Leaf, LeafId, Miss, Point, Settings, Statistics, Stop};
 use crate::facts::Facts;
@@ -45,6 +46,7 @@ pub struct Saturator<'r> {
     pub(super) graph: Graph,
     pub(super) settings: Settings<'r>,
     pub(super) trace: Option<Box<Trace<'r>>>,
+    pub(super) phases: Option<Phases>,
     pub(super) applications: Vec<Application<'r>>,
     /// Whether every leaf is an argument, so that every node can be computed anywhere.
     pub(super) straight_line: bool,
@@ -69,6 +71,7 @@ impl<'r> Saturator<'r> {
             graph: Graph::new(ClassAnalysis { mode, flow, prepared: None, changed: Vec::new() }),
             settings,
             trace: settings.trace.then(|| Box::new(Trace::new(settings.watch))),
+            phases: settings.phased.then(Phases::new),
             applications: Vec::new(),
             straight_line: true,
             constants: Vec::new(),
@@ -106,8 +109,8 @@ impl<'r> Saturator<'r> {
         }
     }
 
-    /// Finishes rewriting, and adds the machine instructions.
-    pub(super) fn saturate(&mut self) -> Statistics {
+    /// Finishes rewriting.
+    pub(super) fn settle(&mut self) -> Stop {
         self.rewrite_deferred();
         let mut settled = false;
         for _ in 0..self.settings.effort.rounds {
@@ -119,7 +122,12 @@ impl<'r> Saturator<'r> {
                 break;
             }
         }
-        let stop = if settled || self.graph.analysis.changed.is_empty() { Stop::Saturated } else { Stop::Rounds };
+        if settled || self.graph.analysis.changed.is_empty() { Stop::Saturated } else { Stop::Rounds }
+    }
+
+    /// Finishes rewriting, and adds the machine instructions.
+    pub(super) fn saturate(&mut self) -> Statistics {
+        let stop = self.settle();
         let mut next = 0;
         while next < self.graph.nodes().len() {
             self.visit(next.into(), &[Stage::Select]);
@@ -130,7 +138,7 @@ impl<'r> Saturator<'r> {
         Statistics { nodes, classes, stop: if self.budget_ran_out { Stop::Budget } else { stop } }
     }
 
-    fn rewrite_deferred(&mut self) {
+    pub(super) fn rewrite_deferred(&mut self) {
         while let Some(id) = self.deferred.pop() {
             self.visit(id, &[Stage::Replace, Stage::Rewrite]);
         }
@@ -156,10 +164,10 @@ impl<'r> Saturator<'r> {
     }
 
     /// Tries rules on the node that was inserted as `id`.
-    fn visit(&mut self, id: Id, stages: &[Stage]) {
+    pub(super) fn visit(&mut self, id: Id, stages: &[Stage]) {
         let mut node = *self.graph.id_to_node(id);
         let Head::Op(operation) = node.head else { return };
-        if self.class(id).constant.is_some() {
+        if self.class(id).constant.is_some() || self.is_decided(id, &node) {
             return;
         }
         self.optional_nesting = self.charged[usize::from(id)].into();
@@ -258,6 +266,7 @@ impl<'r> Saturator<'r> {
         };
         match () {
             () if !self.settings.processor.features.contains(rule.needs) => Some(Miss::Features),
+            () if self.phases.as_ref().is_some_and(|phases| !phases.admits(rule)) => Some(Miss::Features),
             () if rule.scalar && !uniform => Some(Miss::Divergent),
             () => exhausted.then_some(Miss::Budget),
         }
@@ -336,6 +345,7 @@ impl<'r> Saturator<'r> {
             node.children_mut()[..2].sort_unstable();
         }
         if let Some(known) = self.graph.lookup(node) {
+            self.revive(known, node);
             return known;
         }
         let (class, below) = class_of(&self.graph, &node);

@@ -17,6 +17,7 @@ mod lift;
 mod machine;
 mod node;
 mod operands;
+mod phases;
 mod plan;
 mod pointers;
 mod problem;

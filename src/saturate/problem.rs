@@ -19,8 +19,10 @@ use crate::term::Builder;
 pub(super) const UNIT: Cost = 1 << 10;
 /// The expected price of the copy that a fixed VCC or a tied operand sometimes needs.
 pub(super) const LIKELY_COPY: Cost = UNIT / 8;
-/// How much more work in a loop weighs, and the deepest nesting that counts.
-const TRIPS: Cost = 8;
+/// Exact extraction gets steps as if its problem had so many more nodes.
+const HEAD_START: u64 = 1000;
+/// The most that a loop multiplies the weight of work by, and the deepest nesting that counts.
+const MAX_TRIPS: u32 = 32;
 const MAX_DEPTH: u32 = 6;
 
 /// What a node of the problem stands for.
@@ -79,8 +81,12 @@ impl Lifted<'_> {
             let mut builder = ProblemBuilder::new(&self.graph, &self.skeleton.leaves, &refinements);
             let roots: Vec<ClassId> = self.skeleton.uses.iter().map(|used| builder.root(used)).collect();
             builder.expand();
-            let selection =
-                extract::heuristic(&builder.problem).map_err(|stuck| self.blame(builder.first_stuck(&stuck)))?;
+            let work = u64::from(self.graph.settings.exact_steps) * (HEAD_START + builder.problem.node_count() as u64);
+            let selection = match work {
+                0 => extract::heuristic(&builder.problem),
+                _ => extract::exact(&builder.problem, work).map(|bounded| bounded.selection),
+            };
+            let selection = selection.map_err(|stuck| self.blame(builder.first_stuck(&stuck)))?;
             let (plan, values) = builder.plan(&selection, &roots);
 
             // All uses of a loose operation must see one refinement, whichever places they want it in.
@@ -176,7 +182,7 @@ impl<'a> ProblemBuilder<'a> {
     pub fn offer(&mut self, choice: Choice, cycles: u32, extra: Cost, inputs: &[(Id, Place)]) {
         let (class, cycle) = self.current.expect("a class is being expanded");
         let inputs: SmallVec<[ClassId; 5]> = inputs.iter().map(|&(class, place)| self.want(class, place)).collect();
-        self.problem.add_node(class, Cost::from(cycles) * cycle + extra, &inputs);
+        self.problem.add_node(class, Cost::from(cycles).saturating_mul(cycle).saturating_add(extra), &inputs);
         self.choices.push(choice);
         if self.graph.settings.trace {
             self.nodes.push(self.node);
@@ -216,9 +222,10 @@ impl<'a> ProblemBuilder<'a> {
             if Definition::moves_as_pair(&bits, place, self.graph.settings.processor) { 1 } else { bits.width() / 32 };
         // Other things being equal, an SGPR is the register to spend.
         let bytes = Cost::from(8 * moves) + Cost::from(place == Place::Vgpr);
+        let literal = 4 * self.graph.settings.cost_model.per_byte();
         self.offer(
             Choice::Define(Definition::Constant(bits)),
-            moves * self.move_prices[usize::from(place == Place::Vgpr)],
+            moves * (self.move_prices[usize::from(place == Place::Vgpr)] + literal),
             bytes,
             &[],
         );
@@ -359,9 +366,23 @@ impl<'a> ProblemBuilder<'a> {
             let operands = tuple.iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
             let risks = Cost::from(free.is_none()) + Cost::from(into.is_some() || instruction.tied);
             let definition = Definition::Instruction(Selected { encoded, operands, destination });
-            let extra = Cost::from(encoded.bytes) + risks * LIKELY_COPY;
-            self.offer(Choice::Define(definition), self.graph.settings.price(instruction), extra, &inputs);
+            self.offer_encoded(definition, instruction, encoded.bytes, risks, &inputs);
         }
+    }
+
+    /// Ties are broken by size, or where size is the price, by cycles.
+    fn offer_encoded(
+        &mut self,
+        definition: Definition,
+        instruction: &Instruction,
+        bytes: u32,
+        risks: Cost,
+        inputs: &[(Id, Place)],
+    ) {
+        let (model, processor) = (self.graph.settings.cost_model, self.graph.settings.processor);
+        let tie = if model.per_byte() > 0 { processor.cycles(instruction) } else { bytes };
+        let extra = Cost::from(tie) + risks * LIKELY_COPY * Cost::from(self.move_prices[1]);
+        self.offer(Choice::Define(definition), model.price_with_bytes(processor, instruction, bytes), extra, inputs);
     }
 
     /// The earliest class that a root needs and that cannot be had in any place.
@@ -428,7 +449,8 @@ impl<'a> ProblemBuilder<'a> {
 impl Saturator<'_> {
     /// How often the work for a class is taken to be done.
     pub(super) fn weight(&self, class: Id) -> Cost {
-        TRIPS.pow(self.graph.analysis.flow.blocks[self.class(class).earliest.block as usize].depth.min(MAX_DEPTH))
+        let trips = Cost::from(self.settings.cost_model.loop_trips().clamp(1, MAX_TRIPS));
+        trips.pow(self.graph.analysis.flow.blocks[self.class(class).earliest.block as usize].depth.min(MAX_DEPTH))
     }
 }
 

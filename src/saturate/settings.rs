@@ -36,6 +36,10 @@ pub struct Settings<'a> {
     pub rules: &'a RuleSet,
     /// The prices for extraction.
     pub cost_model: &'a dyn CostModel,
+    /// The steps that exact extraction may take for each node of its problem. With 0 the heuristic alone is used.
+    pub exact_steps: u32,
+    /// Whether fold, legalize, lower and select take turns, with an extraction after each.
+    pub phased: bool,
     /// Whether to keep what [`Lifted::account`](super::Lifted::account) needs.
     pub trace: bool,
     /// When tracing: a rule whose misses to keep.
@@ -43,16 +47,33 @@ pub struct Settings<'a> {
 }
 
 impl Settings<'_> {
-    /// The price of an instruction.
+    /// The price of an instruction in its shortest encoding.
     pub fn price(&self, instruction: &Instruction) -> u32 {
-        self.cost_model.price(self.processor, instruction)
+        let bytes = if self.cost_model.per_byte() > 0 { self.processor.bytes(instruction, None, false) } else { 0 };
+        self.cost_model.price_with_bytes(self.processor, instruction, bytes)
+    }
+}
+
+impl<'a> super::Lifted<'a> {
+    /// What it was given.
+    pub fn settings(&self) -> Settings<'a> {
+        self.graph.settings
     }
 }
 
 impl Settings<'static> {
     /// The built-in rules, priced in issue cycles.
     pub fn new(processor: &'static Processor, effort: Effort) -> Self {
-        Self { processor, effort, rules: RuleSet::built_in(), cost_model: &IssueCycles, trace: false, watch: None }
+        Self {
+            processor,
+            effort,
+            rules: RuleSet::built_in(),
+            cost_model: &IssueCycles,
+            exact_steps: 0,
+            phased: false,
+            trace: false,
+            watch: None,
+        }
     }
 }
 

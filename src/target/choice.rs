@@ -76,6 +76,12 @@ impl Target {
         settled.with_features_of(function).map(|_| ()).map_err(|cause| function.symbol.span.fault(cause))
     }
 
+    /// The name that [`Target::named`] takes for it. Unlike LLVM's target id, it tells the lanes.
+    pub fn id(self) -> String {
+        let is_usual = Processor::named(&self.processor.name).is_some_and(|usual| usual.lanes == self.processor.lanes);
+        if is_usual { self.to_string() } else { format!("{self}:wavefrontsize{}+", self.processor.lanes) }
+    }
+
     /// The modes as LLVM's `-mattr` takes them.
     pub fn features(self) -> String {
         let modes = self.modes().map(|(name, sign)| format!("{sign}{name}"));

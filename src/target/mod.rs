@@ -19,6 +19,7 @@ mod limits;
 mod modifiers;
 pub mod ordering;
 mod platform;
+mod prices;
 mod processor;
 mod register;
 pub mod space;
@@ -27,7 +28,7 @@ pub mod symbol;
 mod window;
 
 pub use choice::{Target, TargetError};
-pub use cost::{CostModel, IssueCycles};
+pub use cost::{CostModel, IssueCycles, Issued, in_loops};
 pub use dual::{DualHalf, DualOperand, DualPlaces};
 pub use encoding::{Encoded, Encoding, Inline, Origin, Source};
 pub use family::{Counters, Family, Space};
@@ -41,6 +42,7 @@ pub use lanes::{Dpp, DppControl, Feed, RowPermute, Swizzle, addressed_lane, addr
 pub use lds::LocalMemory;
 pub use modifiers::{Modifiers, Part};
 pub use platform::{Padding, Platform};
+pub use prices::Prices;
 pub use processor::Processor;
 pub use register::{File, Register};
 pub use window::{Access, HazardWindow};

@@ -41,7 +41,7 @@ mod value;
 mod verdict;
 mod verifier;
 
-pub use emulator::Assembly;
+pub use emulator::{Assembly, Measured};
 pub use refinement::{Refined, refines};
 pub use value::TypedBits;
 pub use verdict::{Emulated, Launch, RunError, Verdict};

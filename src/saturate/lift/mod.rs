@@ -140,13 +140,14 @@ impl<'a> Lifted<'a> {
     ///
     /// If a rule has made something too large to lower, the function is lifted again with default rules alone.
     pub fn saturate(&mut self) -> Statistics {
-        let (statistics, settings) = (self.graph.saturate(), self.graph.settings);
+        let settings = self.graph.settings;
+        let statistics = if settings.phased { self.saturate_in_phases() } else { self.graph.saturate() };
         if self.graph.is_overdrawn()
             && let Ok(again) = Self::new(
                 self.module,
                 self.function,
                 self.local_memory.clone(),
-                Settings { effort: Effort::NONE, ..settings },
+                Settings { effort: Effort::NONE, phased: false, ..settings },
             )
         {
             *self = again;

@@ -73,6 +73,8 @@ pub struct Decoded {
     pub operands: SmallVec<[Operand; Op::MAX_OPERANDS]>,
     /// One for each of the entry's; none for a branch, or for an atomic that returns nothing.
     pub results: SmallVec<[Place; 2]>,
+    /// Its size. That of a pair goes with the first.
+    pub bytes: u32,
 }
 
 impl Decoded {
@@ -82,7 +84,8 @@ impl Decoded {
         let decode = |text: &str, is_dual| Self::single(text.trim(), is_dual, names, scope, next);
         let Some((first, second)) = text.split_once(SEPARATOR) else { return decode(text, false) };
         let [first, second] = dual::in_sequence(names.processor, [decode(first, true)?, decode(second, true)?])?;
-        Ok(if is_second { second } else { first })
+        let bytes = 4 + first.bytes.max(second.bytes);
+        Ok(if is_second { Self { bytes: 0, ..second } } else { Self { bytes, ..first } })
     }
 
     fn single(text: &str, is_dual: bool, names: &Names, scope: Scope, next: u64) -> Result<Self, String> {
@@ -203,14 +206,19 @@ impl Decoder<'_> {
     }
 
     fn finish(self, action: Action) -> Result<Decoded, String> {
-        let Self { processor, instruction, written, options, operands, results, result_half, read_halves, .. } = self;
+        let Self {
+            processor, instruction, form, written, options, operands, results, result_half, read_halves, ..
+        } = self;
         if let Some(name) = options.names().next() {
             return Err(format!("has the option `{name}`, which is not known there"));
         }
         if written.len() > 0 {
             return Err("has too many operands".to_owned());
         }
-        let mut decoded = Decoded::assemble(instruction, action, operands, results);
+        let has_literal = operands.iter().any(|it| matches!(it.place, Place::Constant(_, Origin::Literal(_))));
+        // The controls of DPP take a word, as a literal does.
+        let bytes = processor.bytes(instruction, form.encoding, has_literal || form.is_dpp);
+        let mut decoded = Decoded { bytes, ..Decoded::assemble(instruction, action, operands, results) };
         (decoded.access.written_half, decoded.access.read_halves) = (result_half, read_halves);
         check_registers(processor, &decoded.access).map(|()| decoded)
     }
@@ -266,7 +274,7 @@ impl Decoded {
             Action::ReadLane | Action::WriteLane => access.lane_select = operands[1].place.register(),
             _ => {}
         }
-        Self { access, action, operands, results }
+        Self { access, action, operands, results, bytes: 0 }
     }
 
     /// The instruction with `index` added to the registers of a file that a mask of [`INDEXED`] names.
