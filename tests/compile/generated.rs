@@ -29,7 +29,9 @@ fn programs_compile_and_agree() {
 
 #[test]
 fn programs_reach_the_rare_parts_of_the_compiler() {
-    let code = compiler().compile(&module(&(0..150).map(program).collect::<String>())).unwrap().assembly;
+    let with_barrier = (150..3000).map(program).find(|text| text.contains("\"70,70\"") && text.contains("barrier"));
+    let text: String = (0..150).map(program).chain(with_barrier).collect();
+    let code = compiler().compile(&module(&text)).unwrap().assembly;
     let expected = "s_swappc_b64 s_barrier s_cbranch_execnz s_cbranch_scc v_writelane_b32 row_shr ds_read2 flat_load \
                     buffer_store s_load_dwordx8 global_atomic_cmpswap";
     expected.split(' ').for_each(|word| assert!(code.contains(word), "no {word}"));

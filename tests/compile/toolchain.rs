@@ -62,9 +62,11 @@ impl Build {
 /// The bits that the hardware would run must mean what the text meant to us: a literal or a modifier may not.
 fn check_round_trip(text: &str) {
     let module = module(text);
-    let compiled = compiler().with_refinements().compile(&module).unwrap();
+    let mut compiled = compiler().with_refinements().compile(&module).unwrap();
     let build = Build::new(&compiled.assembly);
     build.link();
+    // The disassembly has no descriptor to launch a kernel from.
+    compiled.functions.retain(|summary| !module.function(&summary.name).unwrap().is_kernel());
     agreement(verifier().waves(4), &module, &compiled, &build.disassemble()).unwrap_or_else(|error| panic!("{error}"));
 }
 

@@ -6,7 +6,9 @@ use super::*;
 
 #[test]
 fn small_allocas_all_leave_memory() {
-    for module in (0..300).map(|seed| module(&Program::with_small_allocas(seed).to_string())) {
+    // With few VGPRs, indexed ones stay.
+    let texts = (0..400).map(|seed| Program::with_small_allocas(seed).to_string());
+    for module in texts.filter(|text| !text.contains("\"amdgpu-")).map(|text| module(&text)) {
         let draft = prepared(&module, module.definitions().next().unwrap());
         let is_left = draft.function().instructions.iter().any(|instruction| instruction.op.access().is_some());
         assert!(!is_left, "{}", module.source().text());
