@@ -83,6 +83,8 @@ pub enum Argument<R> {
         global: GlobalId,
         table: bool,
         upper: bool,
+        /// The bytes of the waits that a hazard has put between `s_getpc_b64` and the sum.
+        skipped: u8,
     },
 }
 

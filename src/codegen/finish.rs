@@ -127,7 +127,7 @@ pub fn with_registers(code: &Code, firsts: &[u16], frame: &Frame, processor: &Pr
                     ops.push(Op::scalar(
                         name,
                         &[word],
-                        &[Argument::Register(word), Argument::Distance { global, table, upper }],
+                        &[Argument::Register(word), Argument::Distance { global, table, upper, skipped: 0 }],
                     ));
                 }
             }

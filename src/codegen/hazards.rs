@@ -8,6 +8,7 @@ use crate::target::{Access, Cure, Encoding, Family, File, HazardWindow, Part, Pr
 
 /// No hazard that wait states cure reaches further than this many instructions past a jump.
 const LOOKAHEAD: usize = 5;
+const REMEDY_BYTES: u8 = 4;
 
 fn access(op: &Op<Register>) -> Option<Access> {
     let instruction = op.action.instruction()?;
@@ -76,9 +77,15 @@ pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>
         return ops;
     }
     let (mut safe, mut remedies) = (Vec::with_capacity(ops.len() + remedies.len()), remedies.into_iter().peekable());
-    for (at, op) in ops.into_iter().enumerate() {
+    let mut since_pc = 0u8;
+    for (at, mut op) in ops.into_iter().enumerate() {
         while let Some((_, remedy)) = remedies.next_if(|&(before, _)| before == at) {
             safe.push(remedy);
+            since_pc = since_pc.saturating_add(REMEDY_BYTES);
+        }
+        match op.operands.last_mut() {
+            Some((Argument::Distance { skipped, .. }, _)) => *skipped = since_pc,
+            _ => since_pc = 0,
         }
         safe.push(op);
     }

@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::code::{Action, Argument, Issue, Op};
-use crate::target::{Isa, Register};
+use crate::target::{Family, Isa, Register};
 
 /// A jump reaches 32,767 words. No op takes more than three, so this many fit with room for the hops between them.
 const STRETCH: usize = 6_000;
@@ -162,6 +162,10 @@ pub fn bridge(ops: Ops) -> Option<Ops> {
         // A distance counts from the instruction before it.
         if !due.is_empty()
             && op.issue != Issue::Second
+            && bridged
+                .last()
+                .and_then(|last: &Op<Register>| last.action.instruction())
+                .is_none_or(|it| it.family != Family::GetPc)
             && !op.operands.iter().any(|(operand, _)| matches!(operand, Argument::Distance { .. }))
         {
             bridged.push(Op::jump("s_branch", next_label, &[]));

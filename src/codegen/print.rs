@@ -45,8 +45,9 @@ impl Display for Argument<Register> {
             Self::Inline(inline) => inline.fmt(f),
             Self::Literal(bits) => write!(f, "{bits:#x}"),
             // The symbol's name comes before this. The addends count from the end of `s_getpc_b64`.
-            Self::Distance { table, upper, .. } => {
-                write!(f, "@{}rel32@{}", if *table { "gotpc" } else { "" }, if *upper { "hi+12" } else { "lo+4" })
+            Self::Distance { table, upper, skipped, .. } => {
+                let (word, addend) = if *upper { ("hi", 12) } else { ("lo", 4) };
+                write!(f, "@{}rel32@{word}+{}", if *table { "gotpc" } else { "" }, addend + skipped)
             }
         }
     }

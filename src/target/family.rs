@@ -182,16 +182,6 @@ impl Space {
         ("scratch", Self::Scratch),
         ("scalar", Self::Scalar),
     ];
-
-    /// The constant offsets that an address may have, in bytes.
-    pub fn offsets(self) -> std::ops::Range<i64> {
-        match self {
-            Self::Global | Self::Scratch => -4096..4096,
-            Self::Flat | Self::Stack => 0..4096,
-            Self::Local => 0..1 << 16,
-            Self::Scalar => -(1 << 20)..1 << 20,
-        }
-    }
 }
 
 /// The counters of `s_waitcnt` that an instruction raises until it is done.

@@ -126,7 +126,7 @@ impl HazardWindow {
     }
 
     /// One that demands no more than `llc` does: it looks no further back into a clause than any other hazard reaches,
-    /// and forgets a lane mask at the next vector instruction.
+    /// and forgets a lane mask at the next instruction that is not of the scalar ALU.
     pub fn lenient(processor: &Processor) -> Self {
         Self { is_lenient: true, ..Self::new(processor) }
     }
@@ -170,14 +170,16 @@ impl HazardWindow {
     }
 
     fn is_forwarded_in_part(&self, early: &Open, next: &Access) -> bool {
-        let is_read = |open: &Open| open.first.writes.iter().any(|&one| next.reads_from(&open.first, one));
-        let is_late = |late: &Open| {
-            std::ptr::eq(late.hazard, early.hazard)
-                && !late.is_across_exec
-                && early.passed[0].saturating_sub(late.passed[0] + 1) <= ACROSS_EXEC[0]
-                && late.passed[0] <= ACROSS_EXEC[1]
+        let writer = |&read: &Register| {
+            let is_writer =
+                |open: &&Open| std::ptr::eq(open.hazard, early.hazard) && overlap(&open.first.writes, &[read]);
+            self.open.iter().rfind(is_writer).filter(|open| next.reads_from(&open.first, read))
         };
-        early.is_across_exec && is_read(early) && self.open.iter().any(|late| is_late(late) && is_read(late))
+        let writers = || next.reads.iter().filter_map(writer);
+        let latest = writers().filter(|late| !late.is_across_exec).map(|late| late.passed[0]).min();
+        early.is_across_exec
+            && writers().any(|writer| std::ptr::eq(writer, early))
+            && latest.is_some_and(|late| late <= ACROSS_EXEC[1] && early.passed[0] - late <= ACROSS_EXEC[0] + 1)
     }
 
     fn triggers(&self, hazard: &Hazard, first: &Access, next: &Access) -> bool {
@@ -246,11 +248,7 @@ impl HazardWindow {
                 *passed += u32::from(side.includes(access) && !access.paired);
                 *passed <= most
             });
-            let is_replaced = match open.hazard.trigger {
-                Trigger::AcrossExec => is_vector && open.first.writes.iter().all(|it| access.writes.contains(it)),
-                _ => false,
-            };
-            is_within && !is_replaced && !lasting.is_cured_by(access)
+            is_within && !lasting.is_cured_by(access)
         });
         for &(hazard, _) in self.lasting.iter().filter(|(hazard, _)| hazard.after.includes(access)) {
             let mut first = access.clone();
@@ -270,7 +268,7 @@ impl HazardWindow {
                 self.open.push(Open { hazard, first, passed: [0; MOST_LIMITS], is_across_exec: false });
             }
         }
-        if self.is_lenient && is_vector {
+        if self.is_lenient && !Side::ScalarAlu.includes(access) {
             self.masks = 0;
         }
         self.join_masks(access.mask());

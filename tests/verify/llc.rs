@@ -12,7 +12,7 @@ fn output_of(tool: &str, options: &[&str], input: &str) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, input).unwrap();
     let output =
-        Command::new(tool).args(options).args(["-mcpu=gfx900", "-o", "-"]).arg(file.path()).output().expect(tool);
+        Command::new(tool).args(["-mcpu=gfx900", "-o", "-"]).args(options).arg(file.path()).output().expect(tool);
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
@@ -56,6 +56,36 @@ fn kernels_calls_and_lanes_agree_however_they_are_compiled() {
     for options in [&["-O3"][..], &["-O0"], &["-O3", "-global-isel"], &long_branches] {
         for ir in [PROGRAMS_IR, include_str!("fixtures/lanes.ll"), &lanes::every_dpp_control()] {
             assert_all_agree(ir, &compiled(ir, options));
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_code_for_each_processor_agrees() {
+    let wide = ["gfx803", "gfx906", "gfx90a", "gfx942", "gfx1030", "gfx1100"].map(|name| (name, 64));
+    for (name, lanes) in wide.into_iter().chain([("gfx1030", 32), ("gfx1100", 32)]) {
+        let verifier = Verifier::new(Processor::named(name).unwrap().with_lanes(lanes).unwrap()).waves(4);
+        let (cpu, mode) = (format!("-mcpu={name}"), format!("-mattr=+wavefrontsize{lanes}"));
+        // `llc` cannot select the conditional subtractions from gfx10 on.
+        let atomics = atomics::every_operation();
+        let atomics = atomics.split_inclusive(" }\n").filter(|kernel| !kernel.contains("usub_")).collect::<String>();
+        let modules = [include_str!("fixtures/for_llc.ll"), CORRECT_IR, PROGRAMS_IR, &atomics];
+        for ir in modules {
+            let code = compiled(ir, &["-O3", &cpu, &mode, "-amdgpu-atomic-optimizer-strategy=DPP"]);
+            for (function, verdict) in verifier.verify_all(&module(ir), &assembly(&code)) {
+                let case = format!("{} on {name} with {lanes} lanes", function.name());
+                // These are faults of `llc`, which docs/verification.md lists.
+                match (name, lanes, function.name()) {
+                    ("gfx803", _, "anywhere" | "flat_stack" | "checked") => {
+                        assert_differs(&verdict, "in no buffer", &case)
+                    }
+                    ("gfx1100", 64, "add.i64.1" | "add.i64.3" | "sub.i64.1" | "sub.i64.3") => {
+                        assert_not_judged(&verdict, "no DPP form", &case)
+                    }
+                    _ => assert_agrees(&verdict, &case),
+                }
+            }
         }
     }
 }

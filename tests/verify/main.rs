@@ -9,6 +9,7 @@ mod lanes;
 mod llc;
 mod machine;
 mod memory;
+mod processors;
 mod programs;
 mod reading;
 mod run;

@@ -56,7 +56,7 @@ fn what_is_not_understood_is_not_judged() {
         ("v_mov_b32 v256, v0", "cannot be read"),
         ("v_mov_b32 s4, v0", "1 VGPR"),
         ("v_mov_b32 v1, 0x100000000", "does not fit"),
-        ("s_mov_b64 s[5:6], 0", "cannot be read"),
+        ("s_mov_b64 s[5:6], 0", "cannot have s[5:6]"),
         ("v_add_u32 v1, -v0, v0", "not a float"),
         ("v_add_f32 v1, s4, s5", "encoding"),
         ("v_fma_f32 v1, v0, v0, 1.5", "encoding"),

@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
                     // Each of a pair is a statement.
                     for is_second in [false, true].into_iter().take(1 + usize::from(text.contains(SEPARATOR))) {
                         let start = self.assembly.address(self.assembly.statements.len());
-                        let end = start + if word == "s_getpc_b64" { 4 } else { 8 };
+                        let end = start + if matches!(word, "s_getpc_b64" | "s_waitcnt_depctr") { 4 } else { 8 };
                         self.assembly.statements.push(Statement { file, line, text: text.to_owned(), is_second, end });
                     }
                 }

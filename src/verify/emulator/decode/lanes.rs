@@ -34,7 +34,8 @@ impl Decoder<'_> {
             [only] => format!("{name}:{only}"),
             _ => format!("{name}:{values:?}").replace(' ', ""),
         });
-        let control = DppControl::all().find(|control| Some(control.to_string()) == text);
+        let control =
+            DppControl::all().find(|&control| self.processor.has_dpp(control) && Some(control.to_string()) == text);
         Ok(Some(Dpp {
             control: control.ok_or_else(|| format!("has a `{name}` that is not known"))?,
             row_mask: self.options.integer("row_mask", 0..16)?.unwrap_or(15) as u8,

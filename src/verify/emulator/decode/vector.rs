@@ -27,7 +27,6 @@ impl Decoder<'_> {
             let is_long = stated == Some(Encoding::Long) && processor.has_feature("long-dpp");
             let placement = self.read_halves()?;
             let encodable = (is_long || stated.is_none() && self.has_masks_for(Encoding::Dpp(dpp)))
-                && processor.has_dpp(dpp.control)
                 && processor.accepts_dpp(instruction, &self.sources());
             return encodable
                 .then_some(Action::Dpp(dpp, placement))
