@@ -2,7 +2,7 @@
 //!
 //! Fold, legalize, lower and select take turns. After each but the last, an extraction keeps one operation for each
 //! class and drops the others. A phase also has the default and replacing rules of those before it, without which what
-//! it makes could not be selected.
+//! it makes could not be selected. The rare function that cannot be selected all the same gets back what was dropped.
 
 use std::sync::Arc;
 
@@ -46,13 +46,14 @@ pub(super) struct Phases {
     current: Phase,
     /// The loose classes whose refinement has been chosen.
     refined: HashSet<Id>,
+    dropped: Vec<(Id, Node)>,
     /// Whether a dropped node has been made again, and so is yet to be visited.
     revived: bool,
 }
 
 impl Phases {
     pub fn new() -> Self {
-        Self { current: Phase::Fold, refined: HashSet::new(), revived: false }
+        Self { current: Phase::Fold, refined: HashSet::new(), dropped: Vec::new(), revived: false }
     }
 
     pub fn admits(&self, rule: &Rule) -> bool {
@@ -71,19 +72,34 @@ impl Lifted<'_> {
             graph.phases_mut().current = next;
             graph.visit_again();
         }
-        loop {
-            let statistics = graph.saturate();
-            if !graph.phases_mut().revived {
-                return statistics;
-            }
-            graph.visit_again();
+        let statistics = graph.finish_phases();
+        if self.extract().is_ok() {
+            return statistics;
         }
+        // A lowering can fold back into what it lowers, once the parts that it had made are gone.
+        let graph = &mut self.graph;
+        for (class, node) in std::mem::take(&mut graph.phases_mut().dropped) {
+            graph.revive(class, node);
+        }
+        graph.phases_mut().refined.clear();
+        graph.visit_again();
+        graph.finish_phases()
     }
 }
 
 impl Saturator<'_> {
     fn phases_mut(&mut self) -> &mut Phases {
         self.phases.as_mut().expect("the run is phased")
+    }
+
+    fn finish_phases(&mut self) -> Statistics {
+        loop {
+            let statistics = self.saturate();
+            if !self.phases_mut().revived {
+                return statistics;
+            }
+            self.visit_again();
+        }
     }
 
     fn holds(&self, class: Id, node: &Node) -> bool {
@@ -163,8 +179,9 @@ impl Saturator<'_> {
                 None => None,
             };
             let nodes = &mut self.graph[id].nodes;
-            nodes.retain(|node| !matches!(node.head, Head::Op(_)));
+            let dropped: Vec<Node> = nodes.extract_if(.., |node| matches!(node.head, Head::Op(_))).collect();
             nodes.extend(kept.filter(|node| matches!(node.head, Head::Op(_))));
+            self.phases_mut().dropped.extend(dropped.into_iter().map(|node| (id, node)));
         }
         for (at, application) in self.applications.iter_mut().enumerate() {
             let class = application.class.filter(|_| application.rule.effect == Effect::Refine);
