@@ -246,6 +246,7 @@ impl Compiler {
     }
 
     /// Lifts a function and applies the rules, so that the e-graph can be looked at before code is extracted.
+    /// This is one search: at `-O3`, [`Compiler::narrowed`] tells which one gives the code.
     pub fn saturate<'a>(&'a self, prepared: &'a Draft) -> Result<Saturated<'a>, Diagnostic> {
         Saturated::diagnosed(prepared, self.settings())
     }

@@ -111,8 +111,9 @@ fn explaining_reaches_the_code_that_compiling_does() {
         for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
             let compiler = compiler().level(level);
             for function in module.definitions() {
-                let prepared = compiler.prepare(&module, function).unwrap();
-                let explanation = Explanation::new(&compiler, &prepared, None).unwrap();
+                let narrowed = compiler.narrowed(&module, function);
+                let prepared = narrowed.prepare(&module, function).unwrap();
+                let explanation = Explanation::new(&narrowed, &prepared, None).unwrap();
                 let explained: Vec<&str> = explanation.lines.iter().map(|line| line.text.trim_start()).collect();
                 let compiled = compiler.compile_one(&module, function).unwrap();
                 assert_eq!(explained, instructions(&compiled.assembly).collect::<Vec<_>>(), "{}", path.display());

@@ -181,6 +181,8 @@ fn atomics_are_native_where_they_are_in_llc() {
             let atomic = &function.instructions[0];
             let theirs: Vec<_> = body.split_whitespace().filter_map(native_name).collect();
             match processor.native_atomic(&module, function, atomic) {
+                // Where a wide float may be private, `llc` branches three ways, and we two.
+                Some(ours) if theirs.len() == 2 => assert_eq!(theirs[1], ours.name.replace("flat", "global"), "{text}"),
                 Some(ours) => assert_eq!(theirs, [canonical(&ours.name)], "{target}: {text}"),
                 None if processor.is_atomic_in_each_space(&module, function, atomic) => assert_eq!(theirs.len(), 2),
                 // `llc` also tests a flat address where only LDS has the instruction.

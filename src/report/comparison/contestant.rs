@@ -171,7 +171,7 @@ impl Contestant {
         let target = self.target().id();
         let (label, maker, model) = match self {
             Self::Ours { label, model, .. } => (label.clone(), Maker::Wavesat, model.clone()),
-            Self::Llc(_, selector, _) => (format!("{target} llc {selector:?}"), Maker::Llc, "cycles".to_owned()),
+            Self::Llc(_, selector, _) => (format!("{target} llc {selector}"), Maker::Llc, "cycles".to_owned()),
         };
         Column { label, maker, target, model, micros: 0, totals: BTreeMap::new() }
     }

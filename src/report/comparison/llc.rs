@@ -1,5 +1,6 @@
 //! Running the `llc` that is installed.
 
+use std::fmt;
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
@@ -18,6 +19,12 @@ pub enum Selector {
     SelectionDag,
     /// It falls back on the other where it cannot go on.
     GlobalIsel,
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(if *self == Self::SelectionDag { "SelectionDAG" } else { "GlobalISel" })
+    }
 }
 
 /// An `llc` that runs.

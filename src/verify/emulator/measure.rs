@@ -61,7 +61,9 @@ impl Assembly {
                 in_loop: looping[at - extent.start],
             }
         };
-        let registers = || routine.decoded().flat_map(|(_, it)| it.access.reads.iter().chain(&it.access.writes));
+        // The address to return to would hide how few SGPRs a function needs of its own.
+        let own = || routine.decoded().filter(|(_, it)| !matches!(it.action, Action::Jump));
+        let registers = || own().flat_map(|(_, it)| it.access.reads.iter().chain(&it.access.writes));
         let end = |is: &dyn Fn(&Register) -> bool| registers().filter(|it| is(it)).map(|it| it.numbers().end).max();
         let vgprs = end(&|it| it.file == File::Vector && !it.is_accumulator()).unwrap_or(0);
         let agprs = end(&|it| it.is_accumulator()).map_or(0, |end| end - Register::FIRST_AGPR);
