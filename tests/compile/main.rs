@@ -94,7 +94,7 @@ fn verified_on(waves: u32, module: &Module) -> Compiled {
 /// The lines of assembly that are instructions or the labels of blocks.
 fn instructions(assembly: &str) -> impl Iterator<Item = &str> {
     assembly.lines().filter_map(|line| match line.strip_prefix('\t') {
-        Some(indented) => (!indented.starts_with('.')).then_some(indented),
+        Some(indented) => (!indented.trim_start().starts_with('.')).then_some(indented),
         None => line.starts_with(".LBB").then_some(line),
     })
 }

@@ -144,7 +144,7 @@ fn atomics_are_native_where_they_are_in_llc() {
     let all = format!("{fine}{remote}, !amdgpu.ignore.denormal.mode !{{}}, !noalias.addrspace !{{i32 5, i32 6}}");
     let mut functions = Vec::new();
     // Those that subtract on a condition always take a loop here.
-    for op in wavesat::ir::RmwOp::ALL.into_iter().filter(|op| !op.name().starts_with("usub")) {
+    for op in wavesat::ir::RmwOp::ALL.iter().filter(|op| !op.name().starts_with("usub")) {
         let types: &[&str] = match op.name() {
             "xchg" => &["i32", "i64", "float", "double", "ptr", "ptr addrspace(3)"],
             _ if op.is_float() => &["float", "double", "<2 x half>", "<2 x bfloat>", "<2 x float>"],
