@@ -47,7 +47,11 @@ pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>
             let all = masks.get_or_insert_with(|| ops.iter().filter_map(|op| access(op)?.mask()).collect());
             window.join_masks(all.iter().copied());
         }
-        let Some(next) = access(op) else { continue };
+        let Some(mut next) = access(op).filter(|_| op.issue != Issue::Second) else { continue };
+        if op.issue == Issue::First {
+            next.reads.extend(ops[at + 1].reads());
+            next.writes.extend(ops[at + 1].results.iter().copied());
+        }
         // Other hazards reach too far to be followed, so they end before control leaves.
         let leaves = matches!(op.action, Action::Jump { .. } | Action::Call(_) | Action::Return);
         let after_jump = |window: &HazardWindow| {

@@ -63,13 +63,18 @@ impl Module {
 
     /// The shapes of the scalars and vectors that make up a value, in order; none for `void`.
     pub fn fields(&self, ty: TypeId) -> Result<Vec<Type>, String> {
+        self.field_types(ty)?.into_iter().map(|field| self.shape(field)).collect()
+    }
+
+    /// The types of the [`Module::fields`].
+    pub fn field_types(&self, ty: TypeId) -> Result<Vec<TypeId>, String> {
         let (mut fields, mut pending, mut visited) = (Vec::new(), vec![ty], 0);
         while let Some(next) = pending.pop() {
             match &self.types()[next] {
                 IrType::Void => {}
                 IrType::Struct { fields, .. } => pending.extend(fields.iter().rev()),
                 IrType::Array { element, len } => pending.extend((0..*len).take(MAX_FIELDS + 1).map(|_| *element)),
-                _ => fields.push(self.shape(next)?),
+                _ => fields.push(next),
             }
             visited += 1;
             if visited + pending.len() > MAX_FIELDS {

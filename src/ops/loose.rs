@@ -106,8 +106,10 @@ impl Operation {
                 let rough = approximate.then(|| apply(Op::HwRcp, &operands[1..]));
                 exact.into_iter().chain(rough).map(times_first).collect()
             }
-            Op::Sin => vec![apply(Op::HwSin, &[times_first(number(1.0 / TAU))])],
-            Op::Cos => vec![apply(Op::HwCos, &[times_first(number(1.0 / TAU))])],
+            Op::Sin | Op::Cos => {
+                let (op, turns) = (if self.op == Op::Sin { Op::HwSin } else { Op::HwCos }, times_first(number(1.0 / TAU)));
+                [apply(Op::Fract, std::slice::from_ref(&turns)), turns].into_iter().rev().map(|turns| apply(op, &[turns])).collect()
+            }
             Op::Pow if format == Format::F32 => {
                 let factors = [apply(Op::Canonicalize, &operands[1..]), apply(Op::HwLog2, &operands[..1])];
                 let vanishes = factors.iter().any(|factor| factor.shl(1).is_zero());

@@ -78,23 +78,24 @@ fn needs_expansion(module: &Module, function: &Function, instruction: &Instructi
     let Some(Atomic { size, .. }) = Atomic::of(module, function, instruction) else { return false };
     match instruction.op {
         Op::Load(_) | Op::Store(_) => false,
-        _ if size < WORD || may_be_wide_and_private(module, function, instruction) => true,
+        _ if size < WORD || may_be_wide_and_private(module, function, instruction, processor) => true,
         Op::AtomicRmw(..) => processor.native_atomic(module, function, instruction).is_none(),
         _ => false,
     }
 }
 
 /// Scratch memory keeps each word of a lane apart from the next, so a flat atomic on two words does not work there.
-fn may_be_wide_and_private(module: &Module, function: &Function, instruction: &Instruction) -> bool {
+fn may_be_wide_and_private(module: &Module, function: &Function, instruction: &Instruction, processor: &Processor) -> bool {
     let excluded = instruction.attachments.get("noalias.addrspace").map_or(&[][..], |node| module.tuple(node));
     let bound = |node| module.metadata_bits(node).map_or(0, |bits| bits.low_u64());
     let excludes = |&[start, end]: &[_; 2]| (bound(start)..bound(end)).contains(&space::PRIVATE.into());
     Atomic::of(module, function, instruction).is_some_and(|atomic| atomic.space == space::FLAT && atomic.size > WORD)
         && !excluded.as_chunks().0.iter().any(excludes)
+        && processor.knows_apertures(function)
 }
 
 fn expand_one(editor: &mut Editor, atomic: &Instruction, processor: &Processor) -> Value {
-    if !may_be_wide_and_private(editor.module, editor.function, atomic) {
+    if !may_be_wide_and_private(editor.module, editor.function, atomic, processor) {
         return as_shared(editor, atomic, processor);
     }
     let is_private = editor.call("amdgcn.is.private", TypeId::I1, &atomic.operands[..1]);

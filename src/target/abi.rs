@@ -116,6 +116,12 @@ impl Processor {
         (!self.platform().architected_scratch).then_some(SCRATCH_DESCRIPTOR)
     }
 
+    /// Whether a function can tell where LDS and the stack lie among flat addresses: by registers, or else from its
+    /// hidden arguments. One that cannot has promised to need no such address.
+    pub fn knows_apertures(&self, function: &Function) -> bool {
+        self.platform().apertures || function.attributes.string(Implicit::ImplicitArgumentPointer.absent_with()[0]).is_none()
+    }
+
     /// The instructions that reach the stack.
     pub fn stack_space(&self) -> Space {
         if self.platform().architected_scratch { Space::Scratch } else { Space::Stack }
@@ -151,6 +157,10 @@ pub enum Extension {
     Zero,
     /// The sign.
     Sign,
+    /// Nothing: the piece is a `half`, and the register holds the same value as a `float`.
+    Float,
+    /// Nothing: the piece is a `bfloat`, in the upper half.
+    Upper,
 }
 
 /// Where a piece travels.
@@ -301,7 +311,7 @@ impl Interface {
 
         let mut results = RESULT_VGPRS.map(|number| Location::Register(Register::vector(number, 1)));
         let (ty, attributes) = prototype.result;
-        let result = assign(module, ty, attributes, span, || results.next())?;
+        let result = assign(module, processor, ty, attributes, span, || results.next())?;
         let result_pointer = if result.is_none() { vgprs.next() } else { None };
 
         let (mut parameters, mut by_value, mut stack_bytes) = (Vec::new(), Vec::new(), 0);
@@ -328,7 +338,7 @@ impl Interface {
                 let register = inreg.then(|| sgprs.next()).flatten().or_else(|| vgprs.next());
                 register.map(Location::Register).or_else(|| push(4, 4).map(Location::Stack))
             };
-            parameters.push(assign(module, ty, attributes, span, next)?.ok_or_else(too_large)?);
+            parameters.push(assign(module, processor, ty, attributes, span, next)?.ok_or_else(too_large)?);
             by_value.push(None);
         }
         let (result, stack_bytes) = (result.unwrap_or_default(), stack_bytes as u32);
@@ -339,6 +349,7 @@ impl Interface {
 /// The fields of a value, unless the locations run out.
 fn assign(
     module: &Module,
+    processor: &Processor,
     ty: TypeId,
     attributes: Stated,
     span: Span,
@@ -350,12 +361,19 @@ fn assign(
         _ => Extension::Unspecified,
     };
     let mut fields = Vec::new();
-    for ty in module.fields(ty).map_err(|cause| span.fault(cause))? {
-        // Lanes of 16 bits travel in pairs, and any other lane starts a register of its own.
-        let unit = if ty.width() == 16 { ty.bits() } else { ty.width() };
+    let is_narrow = processor.traits.narrow;
+    for field in module.field_types(ty).map_err(|cause| span.fault(cause))? {
+        let ty = module.shape(field).map_err(|cause| span.fault(cause))?;
+        let is_float = !is_narrow && ty.width() == 16 && module.types().float_kind(module.types().scalar(field)).is_some();
+        // Lanes of 16 bits travel in pairs where they can be computed with, and any other starts a register of its own.
+        let unit = if ty.width() == 16 && is_narrow { ty.bits() } else { ty.width() };
         let starts = (0..ty.bits()).step_by(unit as usize).flat_map(|lane| (lane..lane + unit).step_by(32));
         let piece = |at: u32| {
-            let extension = if ty.lanes() == 1 { extension } else { Extension::Unspecified };
+            let extension = match () {
+                () if is_float => if ty.has_bfloat() { Extension::Upper } else { Extension::Float },
+                () if ty.lanes() == 1 => extension,
+                () => Extension::Unspecified,
+            };
             Some(Piece { at, width: (unit - at % unit).min(32), location: next_location()?, extension })
         };
         let Some(pieces) = starts.map(piece).collect() else { return Ok(None) };

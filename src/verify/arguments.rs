@@ -8,7 +8,7 @@ use super::inputs::{Landmark, Sampler, Temper, into_range, pick};
 use super::subject::Subject;
 use super::value::{Scalar, Shape};
 use crate::ir::{Function, Parameter};
-use crate::ops::Bits;
+use crate::ops::{Bits, Format};
 use crate::target::Space;
 
 /// A wave tries only one value of an `inreg` argument, so where there is one, this many waves of a few lanes follow.
@@ -116,6 +116,9 @@ impl<'a> Arguments<'a> {
                 let mut bits = planned.unwrap_or_else(|| self.sampler.draw(scalar, &numbers, temper, rng));
                 if let Some(range) = parameter.attributes.range() {
                     bits = into_range(bits, range, rng);
+                }
+                if self.subject.passes_as_float(at) && scalar == Scalar::Float(Format::F16) && bits.low_u64() & 0x7fff > 0x7c00 {
+                    bits = bits.and(&Bits::new(16, 0xfc00));
                 }
                 numbers.push((scalar, bits.clone()));
                 Ok(bits)

@@ -80,6 +80,13 @@ impl<'a> Subject<'a> {
         Ok((subject, globals))
     }
 
+    /// Whether a parameter has a `half` that travels as a `float`, which does not keep the bits of a NaN.
+    pub fn passes_as_float(&self, parameter: usize) -> bool {
+        let Entry::Call(interface) = &self.entry else { return false };
+        let mut pieces = interface.parameters[parameter].iter().flat_map(|field| &field.pieces);
+        pieces.any(|piece| piece.extension == abi::Extension::Float)
+    }
+
     /// Gives a dispatch its room for arguments and in LDS. Returns the part of LDS that pointer arguments may lead into.
     pub fn furnish(&self, dispatch: &mut Dispatch) -> Range<u64> {
         let Entry::Launch(kernel) = &self.entry else { return 0..LOCAL_BYTES };

@@ -7,7 +7,7 @@ use super::frame::{Entry, is_real_call};
 use super::{Fields, Lifted};
 use crate::facts::Facts;
 use crate::ir::{self, Attributes, Function, Module, TypeId, Value};
-use crate::ops::{Bits, FloatClasses, Op, Type};
+use crate::ops::{Bits, FloatClasses, Op, Operation, Type};
 use crate::saturate::pointers::{Base, Footprint, Pointer};
 use crate::saturate::{Origin, Place};
 use crate::target::abi::{Extension, Field, Implicit, Interface, Location, Piece};
@@ -121,12 +121,21 @@ impl Lifted<'_> {
             let range = match piece.extension {
                 Extension::Zero => Some(0..count),
                 Extension::Sign => Some(-count / 2..count / 2),
-                Extension::Unspecified => None,
+                Extension::Unspecified | Extension::Float | Extension::Upper => None,
             };
             if let Some(range) = range {
                 self.graph.assume(word, &Facts::in_range(&Bits::signed(32, range.start), &Bits::signed(32, range.end)));
             }
-            pieces.push(self.graph.slice(word, 0, piece.width));
+            pieces.push(match piece.extension {
+                Extension::Float => {
+                    let half = self.graph.add(Operation::new(Op::Fptrunc, Type::scalar(16)), &[word]);
+                    let again = self.resize(Op::Fpext, half, 32);
+                    self.graph.graph.union(word, again);
+                    half
+                }
+                Extension::Upper => self.graph.slice(word, 16, 16),
+                _ => self.graph.slice(word, 0, piece.width),
+            });
         }
         Ok(self.join(&pieces))
     }
@@ -137,6 +146,11 @@ impl Lifted<'_> {
         match piece.extension {
             Extension::Zero => self.resize(Op::Zext, bits, 32),
             Extension::Sign => self.resize(Op::Sext, bits, 32),
+            Extension::Float => self.resize(Op::Fpext, bits, 32),
+            Extension::Upper => {
+                let halves = [self.number(16, 0), bits];
+                self.join(&halves)
+            }
             Extension::Unspecified => bits,
         }
     }

@@ -6,7 +6,7 @@ use super::registers::{Registers, SGPRS, lanes_of};
 use super::transfer::{flat_scratch, scratch_descriptor, scratch_of};
 use super::wave::{Origin, Pause, Wave};
 use super::{Conditions, Halt, Observed, Storage};
-use crate::ops::Bits;
+use crate::ops::{Bits, Env, Op, Operation, Type};
 use crate::target::abi::{self, Extension, Field, Implicit, Interface, Location, Piece};
 use crate::target::{File, Processor, Register, Space};
 use crate::verify::dispatch::{Item, WorkItem};
@@ -125,7 +125,12 @@ fn in_registers(result: &[Field], registers: &Registers, lane: usize) -> Result<
     let read = |(_, piece): (u32, &Piece)| {
         let register = piece.location.register().expect("a result is not on the stack");
         let whole = registers.read(register, lane);
-        let bits = whole.zext(piece.width);
+        let bits = match piece.extension {
+            // `llc` leaves more precision there.
+            Extension::Float => return Ok(converted(Op::Fptrunc, &whole, 16)),
+            Extension::Upper => return Ok(whole.slice(16, 16)),
+            _ => whole.zext(piece.width),
+        };
         if extended(&bits, piece, &whole) == whole {
             return Ok(bits);
         }
@@ -148,8 +153,14 @@ fn extended(bits: &Bits, piece: &Piece, rest: &Bits) -> Bits {
     match piece.extension {
         Extension::Zero => bits.zext(32),
         Extension::Sign => bits.sext(32),
+        Extension::Float => converted(Op::Fpext, bits, 32),
+        Extension::Upper => Bits::zero(16).concat(bits),
         Extension::Unspecified => bits.concat(&rest.slice(piece.width, 32 - piece.width)),
     }
+}
+
+fn converted(op: Op, bits: &Bits, width: u32) -> Bits {
+    Operation::new(op, Type::scalar(width)).eval(std::slice::from_ref(bits), &Env::default())
 }
 
 fn check_preserved(processor: &Processor, entry: &Registers, exit: &Registers) -> Result<(), String> {
