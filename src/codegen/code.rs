@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use crate::ir::GlobalId;
-use crate::saturate::{Access, Addressing};
+use crate::saturate::{Access, Addressing, Finish};
 use crate::target::kernel::Input;
 use crate::target::ordering::Waits;
 use crate::target::{Encoding, Family, File, Inline, Instruction, Isa, Modifiers, Part, Processor, Register};
@@ -179,6 +179,7 @@ pub struct Op<R> {
     /// Whether it runs with every lane active.
     pub whole_wave: bool,
     pub issue: Issue,
+    pub finish: Finish,
 }
 
 impl<R: Copy> Op<R> {
@@ -191,6 +192,7 @@ impl<R: Copy> Op<R> {
             effect: None,
             whole_wave: false,
             issue: Issue::Alone,
+            finish: Finish::AsItIs,
         }
     }
 
@@ -227,7 +229,7 @@ impl<R: Copy> Op<R> {
 
     /// Whether its last operand is what its destination held.
     pub fn keeps_destination(&self) -> bool {
-        matches!(self.action, Action::Compute { destination, .. } if destination != Part::Whole)
+        matches!(self.action, Action::Compute { destination, .. } if destination != Part::Whole && self.finish == Finish::AsItIs)
             || matches!(self.action, Action::Compute { instruction, .. } if instruction.tied && self.operands.len() == instruction.operands.len())
             || matches!(self.action, Action::Compute { instruction, encoding: Encoding::Dpp(_), .. } if self.operands.len() > instruction.operands.len())
     }

@@ -7,6 +7,7 @@ use super::Usage;
 use super::code::{Action, Argument, Bank, Code, Issue, Op, Virtual, integer};
 use super::frame::Frame;
 use crate::ir::GlobalId;
+use crate::saturate::Finish;
 use crate::target::{
     CostModel, Encoding, Family, File, Isa, Issued, Origin, Processor, Register, Source, Space, in_loops,
 };
@@ -103,6 +104,7 @@ pub fn with_registers(code: &Code, firsts: &[u16], frame: &Frame, processor: &Pr
             effect: None,
             whole_wave: false,
             issue: Issue::Alone,
+            finish: given.finish,
         };
         match op.action {
             Action::Define => {}
@@ -164,7 +166,7 @@ fn shrink(op: &mut Op<Register>, processor: &Processor) {
         operands.chain(results).all(|(found, port)| !port.is_bit() || found == Argument::Register(processor.vcc()));
     let accumulating =
         processor.accumulating(instruction).filter(|_| op.operands[2].0 == Argument::Register(op.results[0]));
-    if accumulating.is_none() && !(in_vcc && instruction.needs_vcc(Encoding::Short)) {
+    if op.finish == Finish::Clamp || accumulating.is_none() && !(in_vcc && instruction.needs_vcc(Encoding::Short)) {
         return;
     }
     let source = |&(operand, modifiers): &(Argument<Register>, _)| {

@@ -1,5 +1,7 @@
 //! The passes in order, and the further attempts when registers are short.
 
+use hashbrown::HashMap;
+
 use super::allocate::{Priority, allocate};
 use super::budget::Budget;
 use super::code::{Action, Argument, Bank, Code, Op, Virtual};
@@ -97,9 +99,22 @@ impl Generator<'_> {
                 last_reads[read.units()].fill(position);
             }
         }
+        // A phi's variable, or the register of an argument, with the unit that takes over what it held.
+        let home = |register: Virtual| match code.bank(register) {
+            Bank::Fixed(fixed) => Ok(fixed),
+            _ => Err(register.first),
+        };
+        let copied =
+            |op: &Op<Virtual>| Some((op.results[0], op.reads().next().filter(|_| matches!(op.action, Action::Copy))?));
+        let heads = bodies.iter().flat_map(|body| &body.head).filter_map(copied);
+        let heirs: HashMap<_, _> = heads.map(|(own, from)| (home(from), own.first as usize)).collect();
         for (at, body) in bodies.iter_mut().enumerate() {
+            let written = body.tail.iter().filter(|op| !op.results.is_empty()).filter_map(copied);
+            let successions: Vec<_> =
+                written.filter_map(|(to, new)| Some([*heirs.get(&home(to))?, new.first as usize])).collect();
             let is_read_later = |unit: usize| last_reads[unit] > 2 * at;
-            body.ops = schedule::schedule(std::mem::take(&mut body.ops), is_read_later, &code, self.processor);
+            body.ops =
+                schedule::schedule(std::mem::take(&mut body.ops), &successions, is_read_later, &code, self.processor);
         }
         control::link(self.skeleton, bodies, &mut code, self.processor);
         code

@@ -431,7 +431,7 @@ impl Lowering<'_> {
         let action =
             Action::Compute { instruction, encoding: selected.encoded.encoding, destination: selected.destination };
         let results = [first].into_iter().chain(self.second_results[id]).collect();
-        self.ops.push(Op { results, operands, ..Op::new(action, &[], &[]) });
+        self.ops.push(Op { results, operands, finish: selected.finish, ..Op::new(action, &[], &[]) });
         first
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display, Formatter, Write};
 
 use super::Listing;
 use super::code::{Action, Argument, Issue, Op};
-use crate::saturate::{Access, Addressing, ScalarAddress, ValueId};
+use crate::saturate::{Access, Addressing, Finish, ScalarAddress, ValueId};
 use crate::target::{
     Encoding, Family, File, Instruction, Modifiers, Part, Port, Processor, Register, Space, Swizzle, abi,
 };
@@ -215,7 +215,7 @@ fn computation(
         write!(f, " {name}:[{}{extra}]", bits.join(","))
     };
     let fixed = processor.fixed_option(instruction).map_or(String::new(), |option| format!(" {option}"));
-    let clamp = if instruction.clamp { " clamp" } else { "" };
+    let clamp = if instruction.clamp || op.finish == Finish::Clamp { " clamp" } else { "" };
     match encoding {
         Encoding::Long => {
             list("op_sel", false, ",0", |modifiers| modifiers.part == Part::Half(1))?;
@@ -231,7 +231,11 @@ fn computation(
         Encoding::Sdwa => {
             f.write_str(clamp)?;
             if instruction.family != Family::Vopc {
-                let unused = if destination == Part::Whole { "PAD" } else { "PRESERVE" };
+                let unused = match op.finish {
+                    Finish::Sign => "SEXT",
+                    _ if op.keeps_destination() => "PRESERVE",
+                    _ => "PAD",
+                };
                 write!(f, " dst_sel:{} dst_unused:UNUSED_{unused}", Selector(destination))?;
             }
             let mut sources = operands.iter().take(2).enumerate();

@@ -5,11 +5,15 @@
 
 use std::collections::BinaryHeap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::code::{Action, Bank, Code, Op, Virtual};
 use crate::target::{File, Processor};
+
+/// How many registers are handed on in a block, and how many instructions are looked at for each.
+const MAX_SUCCESSIONS: usize = 64;
+const MAX_SEARCHED: usize = 100;
 
 #[derive(Default)]
 struct Unit {
@@ -35,8 +39,10 @@ struct Node {
 }
 
 /// Reorders `ops`, each unit of which is written once. `is_read_later` tells the units that other code needs.
+/// In each of the `successions`, the second unit is to take the register of the first.
 pub fn schedule(
     ops: Vec<Op<Virtual>>,
+    successions: &[[usize; 2]],
     is_read_later: impl Fn(usize) -> bool,
     code: &Code,
     processor: &Processor,
@@ -44,7 +50,7 @@ pub fn schedule(
     if ops.len() < 2 {
         return ops;
     }
-    let mut scheduler = Scheduler::new(&ops, is_read_later, code, processor);
+    let mut scheduler = Scheduler::new(&ops, successions, is_read_later, code, processor);
     let mut ops: Vec<Option<Op<Virtual>>> = ops.into_iter().map(Some).collect();
     let mut ordered = Vec::with_capacity(ops.len());
     while let Some(next) = scheduler.next() {
@@ -53,6 +59,20 @@ pub fn schedule(
     }
     ordered.reverse();
     ordered
+}
+
+/// Makes an instruction follow the readers of a register, so that it can overwrite that, unless one of them needs it.
+fn put_after(nodes: &mut [Node], writer: usize, readers: &[u32]) {
+    let mut pending: Vec<u32> = readers.iter().copied().filter(|&reader| reader as usize != writer).collect();
+    let (others, mut seen) = (pending.clone(), HashSet::new());
+    while let Some(at) = pending.pop() {
+        if at as usize == writer || seen.len() > MAX_SEARCHED || nodes[at as usize].whole_wave {
+            return;
+        }
+        pending.extend(seen.insert(at).then(|| &nodes[at as usize].before).into_iter().flatten());
+    }
+    others.iter().for_each(|&reader| nodes[reader as usize].unplaced_users += 1);
+    nodes[writer].before.extend(others);
 }
 
 struct Scheduler {
@@ -68,7 +88,13 @@ struct Scheduler {
 }
 
 impl Scheduler {
-    fn new(ops: &[Op<Virtual>], is_read_later: impl Fn(usize) -> bool, code: &Code, processor: &Processor) -> Self {
+    fn new(
+        ops: &[Op<Virtual>],
+        successions: &[[usize; 2]],
+        is_read_later: impl Fn(usize) -> bool,
+        code: &Code,
+        processor: &Processor,
+    ) -> Self {
         let (mut nodes, mut units) = (Vec::<Node>::with_capacity(ops.len()), Vec::<Unit>::with_capacity(2 * ops.len()));
         let mut positions: HashMap<usize, u32> = HashMap::with_capacity(2 * ops.len());
         let mut position = |unit: usize, units: &mut Vec<Unit>| {
@@ -117,6 +143,13 @@ impl Scheduler {
             }
             node.before.iter().for_each(|&earlier| nodes[earlier as usize].unplaced_users += 1);
             nodes.push(node);
+        }
+        for pair in successions.iter().take(MAX_SUCCESSIONS) {
+            if let [Some(&old), Some(&new)] = pair.map(|unit| positions.get(&unit))
+                && let Some(writer) = units[new as usize].writer
+            {
+                put_after(&mut nodes, writer, &units[old as usize].readers);
+            }
         }
         let mut scheduler = Self {
             nodes,

@@ -107,8 +107,13 @@ impl Operation {
                 exact.into_iter().chain(rough).map(times_first).collect()
             }
             Op::Sin | Op::Cos => {
-                let (op, turns) = (if self.op == Op::Sin { Op::HwSin } else { Op::HwCos }, times_first(number(1.0 / TAU)));
-                [apply(Op::Fract, std::slice::from_ref(&turns)), turns].into_iter().rev().map(|turns| apply(op, &[turns])).collect()
+                let (op, turns) =
+                    (if self.op == Op::Sin { Op::HwSin } else { Op::HwCos }, times_first(number(1.0 / TAU)));
+                [apply(Op::Fract, std::slice::from_ref(&turns)), turns]
+                    .into_iter()
+                    .rev()
+                    .map(|turns| apply(op, &[turns]))
+                    .collect()
             }
             Op::Pow if format == Format::F32 => {
                 let factors = [apply(Op::Canonicalize, &operands[1..]), apply(Op::HwLog2, &operands[..1])];

@@ -85,7 +85,12 @@ fn needs_expansion(module: &Module, function: &Function, instruction: &Instructi
 }
 
 /// Scratch memory keeps each word of a lane apart from the next, so a flat atomic on two words does not work there.
-fn may_be_wide_and_private(module: &Module, function: &Function, instruction: &Instruction, processor: &Processor) -> bool {
+fn may_be_wide_and_private(
+    module: &Module,
+    function: &Function,
+    instruction: &Instruction,
+    processor: &Processor,
+) -> bool {
     let excluded = instruction.attachments.get("noalias.addrspace").map_or(&[][..], |node| module.tuple(node));
     let bound = |node| module.metadata_bits(node).map_or(0, |bits| bits.low_u64());
     let excludes = |&[start, end]: &[_; 2]| (bound(start)..bound(end)).contains(&space::PRIVATE.into());

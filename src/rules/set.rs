@@ -20,8 +20,8 @@ static BUILT_IN: LazyLock<RuleSet> = LazyLock::new(|| {
         "legalize/bfloat.rules" "legalize/half.rules"
         "lower/bits.rules" "lower/saturate.rules" "lower/divide-by-constant.rules" "lower/divide.rules"
         "lower/float.rules" "lower/float-divide.rules" "lower/remainder.rules" "lower/transcendental.rules"
-        "lower/convert.rules"
-        "select/narrow.rules" "select/bits.rules" "select/multiply.rules" "select/dot.rules"
+        "lower/convert.rules" "lower/multiply.rules" "lower/idioms.rules"
+        "select/narrow.rules" "select/bits.rules" "select/multiply.rules" "select/dot.rules" "select/pack.rules" "select/media.rules"
         "wave/lanes.rules" "wave/uniform.rules" "wave/dpp.rules" "wave/loop.rules"
     );
     RuleSet::index(&files).unwrap_or_else(|error| panic!("the built-in rules are malformed: {error}"))

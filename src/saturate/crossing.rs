@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 use super::node::{Head, Node};
 use super::operands::Form;
 use super::problem::{Choice, LIKELY_COPY, ProblemBuilder, result_place};
-use super::{Definition, Operand, Place, Selected, Supply};
+use super::{Definition, Finish, Operand, Place, Selected, Supply};
 use crate::ops::{Combiner, FloatClasses, Op, Operation};
 use crate::target::{Dpp, Encoded, Encoding, Instruction, Isa, Modifiers, Origin, Part, RowPermute, Source};
 use crate::term::{Builder, Kind};
@@ -136,7 +136,8 @@ impl ProblemBuilder<'_> {
         let encoded = Encoded { instruction: instruction.id, encoding, swapped: false, bytes: 8 };
         let risks =
             u64::from(count < forms.len()) + u64::from(self.graph.settings.processor.needs_vcc(instruction, encoding));
-        let definition = Definition::Instruction(Selected { encoded, operands, destination: Part::Whole });
+        let definition =
+            Definition::Instruction(Selected { encoded, operands, destination: Part::Whole, finish: Finish::AsItIs });
         self.offer(
             Choice::Define(definition),
             self.graph.settings.price(instruction),

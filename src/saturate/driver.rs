@@ -128,6 +128,7 @@ impl<'r> Saturator<'r> {
     /// Finishes rewriting, and adds the machine instructions.
     pub(super) fn saturate(&mut self) -> Statistics {
         let stop = self.settle();
+        self.gather_all_bytes();
         let mut next = 0;
         while next < self.graph.nodes().len() {
             self.visit(next.into(), &[Stage::Select]);
@@ -136,6 +137,20 @@ impl<'r> Saturator<'r> {
         }
         let (nodes, classes) = (self.graph.total_number_of_nodes(), self.graph.number_of_classes());
         Statistics { nodes, classes, stop: if self.budget_ran_out { Stop::Budget } else { stop } }
+    }
+
+    fn gather_all_bytes(&mut self) {
+        let mut origins = Default::default();
+        for id in (0..self.graph.nodes().len()).map(Id::from) {
+            if self.budget > 0 && self.class(id).constant.is_none() {
+                self.optional_nesting = 1;
+                if let Some(trace) = &mut self.trace {
+                    trace.current = trace.inserted[usize::from(id)];
+                }
+                self.gather_bytes(id, &self.graph.id_to_node(id).clone(), &mut origins);
+            }
+        }
+        self.rewrite_deferred();
     }
 
     pub(super) fn rewrite_deferred(&mut self) {

@@ -29,6 +29,11 @@ impl Saturator<'_> {
         let operands = rule.terms[term].operands.iter().map(|&operand| rule.terms.build(operand, bindings, self));
         let operands: SmallVec<[Id; Op::MAX_OPERANDS]> = operands.collect::<Option<_>>()?;
         let node = self.machine_node(id, result, self.width(class), &operands)?;
+        self.attach_node(class, node);
+        Some(())
+    }
+
+    pub(super) fn attach_node(&mut self, class: Id, node: Node) {
         let nodes = &mut self.graph[class].nodes;
         if !nodes.contains(&node) {
             nodes.push(node);
@@ -36,7 +41,6 @@ impl Saturator<'_> {
                 trace.note_attached(class, node);
             }
         }
-        Some(())
     }
 
     /// The node for one result of an instruction. Operands are cut to the bits that it reads.

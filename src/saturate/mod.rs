@@ -6,7 +6,9 @@
 
 mod account;
 mod analysis;
+mod bytes;
 mod crossing;
+mod destinations;
 mod divergence;
 mod driver;
 mod equalities;
@@ -35,7 +37,7 @@ pub(crate) use equalities::Equalities;
 pub use flow::{Flow, FlowBlock, Point};
 pub use inspect::NodeView;
 pub use lift::{Lifted, have_uniform_addresses};
-pub use plan::{Definition, Operand, Place, Plan, Selected, Served, Supply, Value, ValueId};
+pub use plan::{Definition, Finish, Operand, Place, Plan, Selected, Served, Supply, Value, ValueId};
 pub use routes::{Route, Routes, Station};
 pub use settings::{Effort, Settings, Statistics, Stop};
 pub use skeleton::{

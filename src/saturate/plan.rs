@@ -54,6 +54,19 @@ pub struct Operand {
     pub modifiers: Modifiers,
 }
 
+/// What happens to a result as it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    /// Nothing. If it is written to a part of a register, the rest is kept.
+    AsItIs,
+    /// The rest of the register is cleared.
+    Zeros,
+    /// The rest gets its sign.
+    Sign,
+    /// It is a float, and is clamped between 0 and 1.
+    Clamp,
+}
+
 /// An instruction with operands that its encoding takes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selected {
@@ -61,8 +74,10 @@ pub struct Selected {
     pub encoded: Encoded,
     /// The operands, in the order of the assembly.
     pub operands: SmallVec<[Operand; Op::MAX_OPERANDS]>,
-    /// The part of the register that it writes. If that is not all, the rest is the value's last input.
+    /// The part of the register that it writes. If the rest is kept, that is the value's last input.
     pub destination: Part,
+    /// What happens to the result.
+    pub finish: Finish,
 }
 
 /// How a value comes from its inputs.

@@ -8,11 +8,13 @@ use smallvec::SmallVec;
 use super::node::{Head, Node};
 use super::operands::{Form, Forms};
 use super::skeleton::Use;
-use super::{Definition, Leaf, Lifted, Operand, Place, Plan, Point, Saturator, Selected, Served, Value, ValueId};
+use super::{
+    Definition, Finish, Leaf, Lifted, Operand, Place, Plan, Point, Saturator, Selected, Served, Value, ValueId,
+};
 use crate::ops::{Bits, Domain, Op, Operation};
 use crate::rules::{Effect, Graph};
 use crate::source::Fault;
-use crate::target::{Family, Instruction, Isa, Part, Source};
+use crate::target::{Encoded, Encoding, Family, Instruction, Isa, Part, Source};
 use crate::term::Builder;
 
 /// One unit of the cost model. What is left over counts bytes, which break ties.
@@ -36,6 +38,19 @@ pub(super) enum Choice {
 
 /// A class of the problem: a value, its place, and whether it is computed with every lane active.
 pub(super) type Wanted = (Id, Place, bool);
+
+/// Where an instruction's result goes.
+#[derive(Clone, Copy)]
+pub(super) struct Target {
+    pub part: Part,
+    pub finish: Finish,
+    /// The class that the rest of the register holds.
+    pub kept: Option<Id>,
+}
+
+impl Target {
+    pub const WHOLE: Self = Self { part: Part::Whole, finish: Finish::AsItIs, kept: None };
+}
 
 /// A problem with its answer.
 pub(super) struct Solved {
@@ -119,7 +134,7 @@ pub(super) struct ProblemBuilder<'a> {
     choices: Vec<Choice>,
     nodes: Vec<Option<(Id, Node)>>,
     /// The e-node whose options are being offered, and its class.
-    node: Option<(Id, Node)>,
+    pub node: Option<(Id, Node)>,
     /// The prices of moving a register: to an SGPR from another, and otherwise.
     move_prices: [u32; 2],
     by_class: Vec<[Option<ClassId>; 6]>,
@@ -245,14 +260,17 @@ impl<'a> ProblemBuilder<'a> {
                     let instruction = &Isa::get()[id];
                     two_results = instruction.usable_results == 2;
                     if result_place(instruction, 0) == place {
-                        self.instruction(instruction, node.children(), None);
+                        self.instruction(instruction, node.children(), Target::WHOLE);
                         self.fold_dpp(class, instruction, node.children());
                     }
                 }
                 Head::Result { index, .. } => self.result(node.children()[0], index, place),
                 Head::Op(operation) if operation.op.domain() == Domain::Wave => self.crossing(operation, node, place),
                 Head::Op(operation) if matches!(place, Place::Vgpr | Place::Sgpr) => {
-                    self.rearrangement(operation, node, place)
+                    self.rearrangement(operation, node, place);
+                    if place == Place::Vgpr {
+                        self.fold_into_destination(operation, node);
+                    }
                 }
                 _ => {}
             }
@@ -306,7 +324,7 @@ impl<'a> ProblemBuilder<'a> {
         }
     }
 
-    /// Slices and concatenations that only name registers, and those that an instruction can do as it writes.
+    /// Slices and concatenations that only name registers.
     fn rearrangement(&mut self, operation: Operation, node: &Node, place: Place) {
         let graph = self.graph;
         if !operation.op.is_structural() || !node.children().iter().all(|&operand| self.can_be_in(operand, place)) {
@@ -324,28 +342,19 @@ impl<'a> ProblemBuilder<'a> {
             [low, high] if graph.width(low).is_multiple_of(32) => {
                 self.offer(Choice::Define(Definition::Sequence), 0, 1, &[(low, place), (high, place)]);
             }
-            [low, high] if place == Place::Vgpr => {
-                let Some(part) = Part::at(graph.width(low), graph.width(high)) else { return };
-                self.instruction(Isa::get().required("v_mov_b32"), &[high], Some((low, part)));
-                for node in graph.timely_nodes(high) {
-                    if let Head::Instruction { id, .. } = node.head {
-                        self.node = Some((high, *node));
-                        self.instruction(&Isa::get()[id], node.children(), Some((low, part)));
-                    }
-                }
-            }
             _ => {}
         }
     }
 
     /// Offers an instruction with each tuple of operand forms that some encoding takes.
-    /// With `into`, it writes a part of the register that holds another class.
-    fn instruction(&mut self, instruction: &Instruction, operands: &[Id], into: Option<(Id, Part)>) {
-        let processor = self.graph.settings.processor;
+    pub fn instruction(&mut self, instruction: &Instruction, operands: &[Id], target: Target) {
+        let (processor, Target { part: destination, finish, kept }) = (self.graph.settings.processor, target);
+        if destination != Part::Whole && !processor.encodings(instruction).contains(&Encoding::Sdwa) {
+            return;
+        }
         let ports = operands.iter().zip(&instruction.operands);
         let forms: SmallVec<[Forms; Op::MAX_OPERANDS]> =
             ports.map(|(&class, &port)| self.graph.forms(instruction, port, class)).collect();
-        let destination = into.map_or(Part::Whole, |(_, part)| part);
         for mut index in 0..forms.iter().map(|forms| forms.len()).product() {
             let mut tuple = SmallVec::<[Form; Op::MAX_OPERANDS]>::new();
             for forms in &forms {
@@ -355,17 +364,28 @@ impl<'a> ProblemBuilder<'a> {
             let sources: SmallVec<[Source; Op::MAX_OPERANDS]> =
                 tuple.iter().zip(&instruction.operands).map(|(form, &port)| form.source(port)).collect();
             let free = processor.encode(instruction, &sources, destination, false);
-            let Some(encoded) = free.or_else(|| processor.encode(instruction, &sources, destination, true)) else {
+            let Some(mut encoded) = free.or_else(|| processor.encode(instruction, &sources, destination, true)) else {
                 continue;
             };
+            if finish == Finish::Clamp && encoded.encoding == Encoding::Short {
+                encoded = Encoded {
+                    instruction: instruction.id,
+                    encoding: Encoding::Long,
+                    swapped: false,
+                    bytes: encoded.bytes + 4,
+                };
+                if !processor.accepts(instruction, Encoding::Long, &sources, destination) {
+                    continue;
+                }
+            }
             if encoded.swapped {
                 tuple.swap(0, 1);
             }
-            let kept = into.map(|(class, _)| (class, Place::Vgpr));
+            let kept = kept.map(|class| (class, Place::Vgpr));
             let inputs: SmallVec<[(Id, Place); 5]> = tuple.iter().filter_map(|form| form.input).chain(kept).collect();
             let operands = tuple.iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
-            let risks = Cost::from(free.is_none()) + Cost::from(into.is_some() || instruction.tied);
-            let definition = Definition::Instruction(Selected { encoded, operands, destination });
+            let risks = Cost::from(free.is_none()) + Cost::from(kept.is_some() || instruction.tied);
+            let definition = Definition::Instruction(Selected { encoded, operands, destination, finish });
             self.offer_encoded(definition, instruction, encoded.bytes, risks, &inputs);
         }
     }

@@ -119,7 +119,8 @@ impl Processor {
     /// Whether a function can tell where LDS and the stack lie among flat addresses: by registers, or else from its
     /// hidden arguments. One that cannot has promised to need no such address.
     pub fn knows_apertures(&self, function: &Function) -> bool {
-        self.platform().apertures || function.attributes.string(Implicit::ImplicitArgumentPointer.absent_with()[0]).is_none()
+        self.platform().apertures
+            || function.attributes.string(Implicit::ImplicitArgumentPointer.absent_with()[0]).is_none()
     }
 
     /// The instructions that reach the stack.
@@ -364,13 +365,20 @@ fn assign(
     let is_narrow = processor.traits.narrow;
     for field in module.field_types(ty).map_err(|cause| span.fault(cause))? {
         let ty = module.shape(field).map_err(|cause| span.fault(cause))?;
-        let is_float = !is_narrow && ty.width() == 16 && module.types().float_kind(module.types().scalar(field)).is_some();
+        let is_float =
+            !is_narrow && ty.width() == 16 && module.types().float_kind(module.types().scalar(field)).is_some();
         // Lanes of 16 bits travel in pairs where they can be computed with, and any other starts a register of its own.
         let unit = if ty.width() == 16 && is_narrow { ty.bits() } else { ty.width() };
         let starts = (0..ty.bits()).step_by(unit as usize).flat_map(|lane| (lane..lane + unit).step_by(32));
         let piece = |at: u32| {
             let extension = match () {
-                () if is_float => if ty.has_bfloat() { Extension::Upper } else { Extension::Float },
+                () if is_float => {
+                    if ty.has_bfloat() {
+                        Extension::Upper
+                    } else {
+                        Extension::Float
+                    }
+                }
                 () if ty.lanes() == 1 => extension,
                 () => Extension::Unspecified,
             };

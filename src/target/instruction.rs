@@ -103,6 +103,12 @@ pub struct Instruction {
 }
 
 impl Instruction {
+    /// Whether its meaning is one operation that makes a float, and never a signaling NaN.
+    pub fn is_float_arithmetic(&self) -> bool {
+        let root = self.result_terms.first().map(|&root| &self.terms[root].kind);
+        matches!(root, Some(crate::term::Kind::Op { op, .. }) if op.domain() == crate::ops::Domain::Float)
+    }
+
     /// Whether the unit for reciprocals, roots and other transcendental functions runs it.
     pub fn is_transcendental(&self) -> bool {
         COST_CLASSES[self.cost_class].ends_with("transcendental")

@@ -64,5 +64,6 @@ static FUNCTIONS: &[Function] = &[
         let width = n[1].try_into().ok().filter(|width| (1..=64).contains(width))?;
         Some(Combiner::numbered(n[0].try_into().ok()?)?.identity(width)?.low_u64().into())
     }),
+    function("count-ones", 1, |n| (n[0] >= 0).then(|| n[0].count_ones().into())),
     function("trailing-zeros", 1, |n| (n[0] != 0).then(|| n[0].trailing_zeros().into())),
 ];

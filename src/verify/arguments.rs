@@ -117,7 +117,10 @@ impl<'a> Arguments<'a> {
                 if let Some(range) = parameter.attributes.range() {
                     bits = into_range(bits, range, rng);
                 }
-                if self.subject.passes_as_float(at) && scalar == Scalar::Float(Format::F16) && bits.low_u64() & 0x7fff > 0x7c00 {
+                if self.subject.passes_as_float(at)
+                    && scalar == Scalar::Float(Format::F16)
+                    && bits.low_u64() & 0x7fff > 0x7c00
+                {
                     bits = bits.and(&Bits::new(16, 0xfc00));
                 }
                 numbers.push((scalar, bits.clone()));

@@ -39,6 +39,7 @@ pub fn encoding(function: &Function) -> Option<Encoding> {
         "least" => |this, n| this.binary(Op::Smin, n, 0),
         "greatest" => |this, n| this.binary(Op::Smax, n, 0),
         "floor-log2" => |this, n| this.floor_log2(n[0]),
+        "count-ones" => |this, n| this.count_ones(n[0]),
         "trailing-zeros" => |this, n| this.trailing_zeros(n[0]),
         _ => return None,
     })
@@ -126,6 +127,12 @@ impl Arithmetic<'_> {
         self.assume(Op::Slt, zero, number);
         let zeros = self.count(Op::Ctlz, number);
         self.binary(Op::Sub, &[top, zeros], 0)
+    }
+
+    fn count_ones(&mut self, number: StepId) -> StepId {
+        let zero = self.literal(0);
+        self.assume(Op::Sle, zero, number);
+        self.count(Op::Ctpop, number)
     }
 
     fn trailing_zeros(&mut self, number: StepId) -> StepId {

@@ -142,7 +142,8 @@ impl Lifted<'_> {
             return Ok(self.graph.slice(base, 32, 32));
         }
         self.space_of(space::FLAT)?;
-        let hidden = self.implicit(Implicit::ImplicitArgumentPointer)?.filter(|_| processor.knows_apertures(self.function));
+        let hidden =
+            self.implicit(Implicit::ImplicitArgumentPointer)?.filter(|_| processor.knows_apertures(self.function));
         let hidden = hidden.ok_or("a flat address of LDS or the stack with `amdgpu-no-implicitarg-ptr`")?;
         let access =
             Access { instruction: Isa::get().required("s_load_dword"), bits: Default::default(), invariant: true };

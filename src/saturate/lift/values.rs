@@ -140,12 +140,7 @@ impl Lifted<'_> {
                 self.join(&lanes)
             }
             ir::Op::ExtractElement => self.extract_element(operands[0], operands[1], instruction.ty)?,
-            ir::Op::InsertElement => {
-                let (mut lanes, new, index) =
-                    (self.lanes(operands[0])?, self.single(operands[1])?, self.lane_index(operands[2])?);
-                lanes.iter_mut().enumerate().for_each(|(at, lane)| *lane = self.select_lane(index, at, new, *lane));
-                self.join(&lanes)
-            }
+            ir::Op::InsertElement => self.insert_element(operands[0], operands[1], operands[2])?,
             ir::Op::ShuffleVector => {
                 self.module.shape(instruction.ty)?;
                 let sources = [self.lanes(operands[0])?, self.lanes(operands[1])?].concat();
@@ -177,11 +172,53 @@ impl Lifted<'_> {
             let lane = lane.low_u64() as u32 % (self.graph.width(whole) / width);
             return Ok(self.graph.slice(whole, lane * width, width));
         }
-        let lanes = self.lanes(vector)?;
+        let mut lanes = self.lanes(vector)?;
+        if let Some((whole, shift)) = self.as_one_number(whole, index, width) {
+            let shifted = self.apply(Op::Lshr, whole, &[whole, shift]);
+            return Ok(self.graph.slice(shifted, 0, width));
+        }
+        // Each bit of the index halves the lanes, which takes fewer tests than there are lanes.
+        let mut bits = 0..;
+        while lanes.len() > 4 {
+            let bit = self.graph.slice(index, bits.next().unwrap_or(0), 1);
+            let pick = |pair: &[Id]| self.apply(Op::Select, pair[0], &[bit, pair[pair.len() - 1], pair[0]]);
+            lanes = lanes.chunks(2).map(pick).collect();
+        }
+        let used = self.number(32, bits.start.into());
+        let index = self.apply(Op::Lshr, index, &[index, used]);
         Ok(lanes
             .iter()
             .enumerate()
             .skip(1)
             .fold(lanes[0], |other, (at, &lane)| self.select_lane(index, at, lane, other)))
+    }
+
+    /// A vector of halves that fits in 64 bits as an integer of 32 or 64, and the position of a lane there.
+    fn as_one_number(&mut self, vector: Id, index: Id, lane_width: u32) -> Option<(Id, Id)> {
+        let width = self.graph.width(vector).next_multiple_of(32);
+        if lane_width != 16 || width > 64 || self.graph.as_constant(index).is_some() {
+            return None;
+        }
+        let four = self.number(32, 4);
+        let shift = self.apply(Op::Shl, index, &[index, four]);
+        let spare = self.graph.slice(vector, 0, 16);
+        let whole = if width == self.graph.width(vector) { vector } else { self.join(&[vector, spare]) };
+        Some((whole, self.resize(Op::Zext, shift, width)))
+    }
+
+    fn insert_element(&mut self, vector: Value, new: Value, index: Value) -> Result<Id, String> {
+        let (whole, new, index) = (self.single(vector)?, self.single(new)?, self.lane_index(index)?);
+        let Some((number, shift)) = self.as_one_number(whole, index, self.graph.width(new)) else {
+            let mut lanes = self.lanes(vector)?;
+            lanes.iter_mut().enumerate().for_each(|(at, lane)| *lane = self.select_lane(index, at, new, *lane));
+            return Ok(self.join(&lanes));
+        };
+        let width = self.graph.width(number);
+        let (half, everywhere) = (self.number(width, 0xffff), self.join(&vec![new; width as usize / 16]));
+        let mask = self.apply(Op::Shl, half, &[half, shift]);
+        let changes = self.apply(Op::Xor, number, &[everywhere, number]);
+        let changes = self.apply(Op::And, number, &[changes, mask]);
+        let changed = self.apply(Op::Xor, number, &[changes, number]);
+        Ok(self.graph.slice(changed, 0, self.graph.width(whole)))
     }
 }
