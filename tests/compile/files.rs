@@ -1,4 +1,5 @@
-//! File tests: in `tests/files/`, each function is followed by the code that it is expected to get.
+//! File tests: in `tests/files/`, each function is followed by the code that it is expected to get. That is for gfx900,
+//! unless a line `; on: NAME…` stands before it.
 //!
 //! `WAVESAT_REFRESH=1 cargo test --test compile files` writes the present code there. Wrong code is never written.
 
@@ -8,16 +9,22 @@ const CODE: &str = ";> ";
 
 /// The text with the code of each function after its closing brace, in place of any that was there.
 fn refreshed(text: &str) -> String {
-    let assembly = verified(&module(text)).assembly;
-    let mut functions = assembly.split("@function").skip(1);
-    let mut refreshed = String::new();
+    let (mut refreshed, mut function, mut processors) = (String::new(), String::new(), None);
     for line in text.lines().filter(|line| !line.starts_with(CODE)) {
         refreshed += &format!("{line}\n");
-        if line == "}" {
-            refreshed.extend(instructions(functions.next().unwrap()).map(|line| format!("{CODE}{line}\n")));
+        function += &format!("{line}\n");
+        processors = line.strip_prefix("; on: ").or(processors);
+        if line != "}" {
+            continue;
+        }
+        let (module, named) = (module(&std::mem::take(&mut function)), processors.take());
+        for name in named.unwrap_or("gfx900").split(' ') {
+            let assembly = verified_by(&Compiler::new(name).unwrap(), &module).assembly;
+            refreshed.extend(named.map(|_| format!("{CODE}{name}:\n")));
+            refreshed.extend(instructions(&assembly).map(|line| format!("{CODE}{line}\n")));
         }
     }
-    assert!(functions.next().is_none(), "each function must end with a line that is just `}}`");
+    assert!(!function.contains("define "), "each function must end with a line that is just `}}`");
     refreshed
 }
 

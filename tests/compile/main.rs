@@ -1,5 +1,6 @@
 //! Tests of the compiler, through the library and the command.
 
+mod bytes;
 mod calls;
 mod clang;
 mod command;
@@ -11,6 +12,7 @@ mod files;
 mod generated;
 mod large;
 mod operations;
+mod processors;
 mod real_modules;
 mod refusals;
 mod samples;
@@ -88,6 +90,14 @@ fn verified(module: &Module) -> Compiled {
 fn verified_on(waves: u32, module: &Module) -> Compiled {
     let compiled = compiler().with_refinements().compile(module).unwrap_or_else(|error| panic!("{error}"));
     agreement(verifier().waves(waves), module, &compiled, &compiled.assembly).unwrap_or_else(|error| panic!("{error}"));
+    compiled
+}
+
+#[track_caller]
+fn verified_by(compiler: &Compiler, module: &Module) -> Compiled {
+    let compiled = compiler.clone().with_refinements().compile(module).unwrap_or_else(|error| panic!("{error}"));
+    let verifier = Verifier::new(compiler.processor());
+    agreement(verifier, module, &compiled, &compiled.assembly).unwrap_or_else(|error| panic!("{error}"));
     compiled
 }
 

@@ -12,12 +12,13 @@ fn expectation(line: &str) -> Option<(&str, Vec<&str>, &str)> {
     Some((name, arguments.split(", ").filter(|argument| !argument.is_empty()).collect(), result.trim()))
 }
 
-fn check(text: &str, level: OptLevel) -> Result<(), String> {
+fn check(text: &str, compiler: Compiler) -> Result<(), String> {
     let module = module(text);
-    let compiled = compiler().level(level).with_refinements().compile(&module).map_err(|error| error.to_string())?;
+    let verifier = Verifier::new(compiler.processor());
+    let compiled = compiler.with_refinements().compile(&module).map_err(|error| error.to_string())?;
     let assembly = Assembly::parse(Source::new("test.s", compiled.assembly.clone())).unwrap();
     for (name, arguments, expected) in text.lines().filter_map(expectation) {
-        let result = verifier().run(&module, module.function(name).unwrap(), &assembly, &arguments);
+        let result = verifier.run(&module, module.function(name).unwrap(), &assembly, &arguments);
         let result = result.map_err(|error| error.to_string())?;
         let is_right = match expected {
             "nan" => returns_nan(&module, name, result.bits().low_u64()),
@@ -27,7 +28,7 @@ fn check(text: &str, level: OptLevel) -> Result<(), String> {
             return Err(format!("{name}({}) is {result}, not {expected}", arguments.join(", ")));
         }
     }
-    agreement(verifier(), &module, &compiled, &compiled.assembly)
+    agreement(verifier, &module, &compiled, &compiled.assembly)
 }
 
 /// Whether the bits are a NaN in the format that a function returns, or whose bits it returns.
@@ -45,8 +46,19 @@ fn every_expectation_holds_at_every_level() {
         assert!(text.contains("; expect: ") || text.contains("; verify: "), "{} expects nothing", file.display());
         for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
             failures
-                .extend(check(&text, level).err().map(|error| format!("{} at -{level:?}: {error}", file.display())));
+                .extend(check(&text, compiler().level(level)).err().map(|error| format!("{} at -{level:?}: {error}", file.display())));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn every_expectation_holds_on_every_processor() {
+    for file in ir_files("tests/traps") {
+        let text = read(&file);
+        // The first has no memory but its stack.
+        for name in &super::processors::PROCESSORS[usize::from(text.contains("ptr"))..] {
+            check(&text, Compiler::new(name).unwrap()).unwrap_or_else(|error| panic!("{file:?} on {name}: {error}"));
+        }
+    }
 }

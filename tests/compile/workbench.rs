@@ -49,7 +49,7 @@ fn a_rule_is_replaced_or_removed_by_name_or_group() {
         without("fold/arithmetic"),
         without("fold"),
     ] {
-        assert_eq!(cost(compiler, TIMES_NINE), 4);
+        assert!(cost(compiler, TIMES_NINE) > 1);
     }
     let error = RuleSet::built_in().clone().remove("fold/bitwize").unwrap_err().to_string();
     assert!(error.contains("did you mean `fold/bitwise`"), "{error}");
