@@ -393,8 +393,12 @@ fn assign(
 /// The float mode that a function or kernel runs in. The fault names what is not supported.
 pub fn float_mode(function: &Function) -> Result<FloatMode, Fault> {
     let (attributes, span) = (&function.attributes, function.symbol.span);
-    if attributes.has("strictfp") || ["amdgpu-ieee", "amdgpu-dx10-clamp"].iter().any(|key| attributes.string(key) == Some("false")) {
-        return Err(span.fault("a float environment other than the default (`strictfp`, `amdgpu-ieee` or `amdgpu-dx10-clamp`)"));
+    if attributes.has("strictfp")
+        || ["amdgpu-ieee", "amdgpu-dx10-clamp"].iter().any(|key| attributes.string(key) == Some("false"))
+    {
+        return Err(
+            span.fault("a float environment other than the default (`strictfp`, `amdgpu-ieee` or `amdgpu-dx10-clamp`)")
+        );
     }
     let flushes = |key| match attributes.string(key).or(attributes.string("denormal-fp-math")) {
         None | Some("" | "ieee" | "ieee,ieee") => Ok(false),

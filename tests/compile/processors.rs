@@ -16,15 +16,19 @@ fn generated_code_agrees_on_each() {
         // The first has no memory but its stack.
         if name != PROCESSORS[0] {
             let whole = campaign.run::<Program>(first..first + count);
-            assert!(whole.failed() == 0 && whole.passed as u64 > count / 2, "{name}: {whole}");
+            // The generator calls gfx900's intrinsics, and a processor that lacks one refuses it.
+            let lacking = whole.findings.iter().filter(|finding| finding.cause.contains("a call of `@llvm.amdgcn."));
+            let refused: usize = lacking.map(|finding| finding.count).sum();
+            assert!(whole.failed() == refused && whole.passed as u64 > count / 2, "{name}: {whole}");
         }
     }
 }
 
 #[test]
 fn waves_of_64_lanes_are_honoured() {
-    let text = read(in_project("examples/total.ll")).replace(") {\n  %lane", r#") "target-features"="+wavefrontsize64" {\n  %lane"#);
-    let module = module(&text.replace("\\n", "\n"));
+    let text = read(in_project("examples/total.ll"))
+        .replace(") {\n  %lane", ") \"target-features\"=\"+wavefrontsize64\" {\n  %lane");
+    let module = module(&text);
     for name in ["gfx1030", "gfx1100"] {
         let compiler = Compiler::for_target(wavesat::target::Target::of(&module, Some(name)).unwrap());
         assert_eq!(compiler.processor().lanes, 64);
@@ -43,15 +47,18 @@ fn row_permutations_agree_with_some_lanes_inactive() {
              }}\n"
         )
     };
-    let text: String = ["permlane16", "permlanex16"].into_iter().flat_map(|name| [(name, 0), (name, 2)]).map(function).collect();
+    let text: String =
+        ["permlane16", "permlanex16"].into_iter().flat_map(|name| [(name, 0), (name, 2)]).map(function).collect();
     let code = verified_by(&Compiler::new("gfx1030").unwrap(), &module(&text)).assembly;
     assert_eq!(code.matches("v_permlane").count(), 4);
 }
 
 #[test]
 fn accumulation_registers_take_spills_before_the_stack() {
-    let loads: String = (0..20).map(|at| format!("%v{at} = load volatile <4 x i32>, ptr addrspace(1) %own\n")).collect();
-    let stores: String = (0..20).map(|at| format!("store volatile <4 x i32> %v{at}, ptr addrspace(1) %own\n")).collect();
+    let loads: String =
+        (0..20).map(|at| format!("%v{at} = load volatile <4 x i32>, ptr addrspace(1) %own\n")).collect();
+    let stores: String =
+        (0..20).map(|at| format!("store volatile <4 x i32> %v{at}, ptr addrspace(1) %own\n")).collect();
     let text = format!(
         "define amdgpu_kernel void @k(ptr addrspace(1) %all) {{
            %lane = call i32 @llvm.amdgcn.workitem.id.x()

@@ -45,8 +45,11 @@ fn every_expectation_holds_at_every_level() {
         let text = read(&file);
         assert!(text.contains("; expect: ") || text.contains("; verify: "), "{} expects nothing", file.display());
         for level in [OptLevel::O1, OptLevel::O2, OptLevel::O3] {
-            failures
-                .extend(check(&text, compiler().level(level)).err().map(|error| format!("{} at -{level:?}: {error}", file.display())));
+            failures.extend(
+                check(&text, compiler().level(level))
+                    .err()
+                    .map(|error| format!("{} at -{level:?}: {error}", file.display())),
+            );
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
