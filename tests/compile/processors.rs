@@ -12,14 +12,11 @@ fn generated_code_agrees_on_each() {
     for (name, first) in PROCESSORS.into_iter().zip((0..).step_by(10_000)) {
         let (campaign, count) = (Campaign::new(Compiler::new(name).unwrap()), programs(24));
         let expressions = campaign.run::<Case>(first..first + 2 * count);
-        assert!(expressions.failed() == 0 && expressions.passed as u64 > count, "{name}: {expressions}");
+        assert!(faults(&expressions) == 0 && expressions.passed as u64 > count, "{name}: {expressions}");
         // The first has no memory but its stack.
         if name != PROCESSORS[0] {
             let whole = campaign.run::<Program>(first..first + count);
-            // The generator calls gfx900's intrinsics, and a processor that lacks one refuses it.
-            let lacking = whole.findings.iter().filter(|finding| finding.cause.contains("a call of `@llvm.amdgcn."));
-            let refused: usize = lacking.map(|finding| finding.count).sum();
-            assert!(whole.failed() == refused && whole.passed as u64 > count / 2, "{name}: {whole}");
+            assert!(faults(&whole) == 0 && whole.passed as u64 > count / 2, "{name}: {whole}");
         }
     }
 }
@@ -68,4 +65,10 @@ fn accumulation_registers_take_spills_before_the_stack() {
     );
     let code = verified_by(&Compiler::new("gfx90a").unwrap(), &module(&text)).assembly;
     assert!(code.contains("v_accvgpr_write_b32") && !code.contains("buffer_store"), "{code}");
+}
+
+/// The generator calls gfx900's intrinsics, and a processor that lacks one rightly refuses it.
+fn faults(report: &wavesat::fuzz::Report) -> usize {
+    let lacking = |cause: &str| cause.contains("a call of `@llvm.amdgcn.");
+    report.findings.iter().filter(|finding| !lacking(&finding.cause)).map(|finding| finding.count).sum()
 }
