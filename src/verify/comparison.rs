@@ -65,7 +65,7 @@ impl<'a> Comparison<'a> {
             interpreter,
             sampler,
             may_store,
-            explainer: Explainer::new(interpreter, &subject.result),
+            explainer: Explainer::new(interpreter, &subject.result, subject.returns_as_float()),
             compared: HashSet::new(),
             unexplained: None,
             perturbation: 0,

@@ -4,8 +4,8 @@ use super::comparison::{Party, is_telling};
 use super::emulator::Storage;
 use super::interpreter::{Choices, Datum, Interpreter, Outcome, Policy, Scene, Script, Turns};
 use super::memory::Address;
-use super::value::Shape;
-use crate::ops::Bits;
+use super::value::{Scalar, Shape};
+use crate::ops::{Bits, Format};
 
 /// Every script is tried for a party that has at most this many.
 const MAX_SCRIPTS: usize = 256;
@@ -33,14 +33,16 @@ impl Found<'_> {
 pub(super) struct Explainer<'a> {
     interpreter: &'a Interpreter<'a>,
     result: &'a Shape,
+    /// Whether a `half` returns as a `float`, which does not keep the bits of a NaN.
+    returns_as_float: bool,
     /// The one that last explained a result comes first.
     policies: Vec<Policy>,
     scripted_runs: u32,
 }
 
 impl<'a> Explainer<'a> {
-    pub fn new(interpreter: &'a Interpreter<'a>, result: &'a Shape) -> Self {
-        Self { interpreter, result, policies: Policy::all(interpreter), scripted_runs: 0 }
+    pub fn new(interpreter: &'a Interpreter<'a>, result: &'a Shape, returns_as_float: bool) -> Self {
+        Self { interpreter, result, returns_as_float, policies: Policy::all(interpreter), scripted_runs: 0 }
     }
 
     pub fn likeliest(&self, perturbation: i8) -> Choices<'_> {
@@ -112,12 +114,25 @@ impl<'a> Explainer<'a> {
         false
     }
 
+    fn admits(&self, result: &Datum, found: &Bits) -> bool {
+        if !self.returns_as_float {
+            return result.admits(found);
+        }
+        let is_nan = |half: &Bits| half.low_u64() & 0x7fff > 0x7c00;
+        let lanes = self.result.split(&result.bits).zip(self.result.split(found)).map(|((scalar, ir), (_, found))| {
+            if scalar == Scalar::Float(Format::F16) && is_nan(&ir) && is_nan(&found) { ir } else { found }
+        });
+        result.admits(&lanes.reduce(|low, high| low.concat(&high)).expect("the result has a half"))
+    }
+
     fn difference(&self, expected: &Outcome, found: &Found) -> Option<(usize, String)> {
         let apart_from = |datum: &Datum| match datum.certain() {
             Some(_) => String::new(),
             None => format!(", apart from the bits {},", datum.arbitrary()),
         };
-        if let Some(at) = expected.results.iter().zip(found.results).position(|(result, found)| !result.admits(found)) {
+        if let Some(at) =
+            expected.results.iter().zip(found.results).position(|(result, found)| !self.admits(result, found))
+        {
             let result = &expected.results[at];
             let [ir, assembly] = [&result.bits, &found.results[at]].map(|it| self.result.typed(it.clone()));
             return Some((at, format!("the IR gives {ir}{} and the assembly {assembly}", apart_from(result))));

@@ -82,9 +82,12 @@ impl<'a> Subject<'a> {
 
     /// Whether a parameter has a `half` that travels as a `float`, which does not keep the bits of a NaN.
     pub fn passes_as_float(&self, parameter: usize) -> bool {
-        let Entry::Call(interface) = &self.entry else { return false };
-        let mut pieces = interface.parameters[parameter].iter().flat_map(|field| &field.pieces);
-        pieces.any(|piece| piece.extension == abi::Extension::Float)
+        matches!(&self.entry, Entry::Call(interface) if has_half_as_float(&interface.parameters[parameter]))
+    }
+
+    /// The same of the result.
+    pub fn returns_as_float(&self) -> bool {
+        matches!(&self.entry, Entry::Call(interface) if has_half_as_float(&interface.result))
     }
 
     /// Gives a dispatch its room for arguments and in LDS. Returns the part of LDS that pointer arguments may lead into.
@@ -169,4 +172,8 @@ impl<'a> Subject<'a> {
 /// The size of what a `byref` parameter refers to.
 fn by_reference(module: &Module, parameter: &Parameter) -> Option<u64> {
     Some(module.layout(parameter.attributes.ty("byref")?)?.size)
+}
+
+fn has_half_as_float<'a>(fields: impl IntoIterator<Item = &'a abi::Field>) -> bool {
+    fields.into_iter().flat_map(|field| &field.pieces).any(|piece| piece.extension == abi::Extension::Float)
 }

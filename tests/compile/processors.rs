@@ -22,6 +22,12 @@ fn generated_code_agrees_on_each() {
 }
 
 #[test]
+fn a_half_that_returns_as_a_float_may_be_any_nan() {
+    let text = "define <2 x half> @f(i32 %a) {\n  %b = or i32 %a, 31745\n  %c = bitcast i32 %b to <2 x half>\n  ret <2 x half> %c\n}\n";
+    assert!(verified_by(&Compiler::new("gfx600").unwrap(), &module(text)).assembly.contains("v_cvt_f32_f16"));
+}
+
+#[test]
 fn waves_of_64_lanes_are_honoured() {
     let text = read(in_project("examples/total.ll"))
         .replace(") {\n  %lane", ") \"target-features\"=\"+wavefrontsize64\" {\n  %lane");
