@@ -25,15 +25,16 @@
 //! ```
 //!
 //! The items at the top level are all that everyday use needs. The modules are the stages, and each imports only from
-//! those before it: [`source`], [`ops`], [`term`], [`ir`], [`target`], [`intrinsics`], [`facts`], [`rules`],
-//! [`prepare`], [`saturate`], [`fold`], [`codegen`], [`object`], [`report`]. [`verify`] uses none after [`intrinsics`].
-//! [`fuzz`] tests them all.
+//! those before it: [`tools`], [`source`], [`ops`], [`term`], [`ir`], [`target`], [`intrinsics`], [`facts`], [`rules`],
+//! [`prepare`], [`saturate`], [`fold`], [`codegen`], [`object`], [`hip`], [`report`].
+//! [`verify`] uses none after [`intrinsics`]. [`fuzz`] tests them all.
 
 pub mod codegen;
 mod compiler;
 pub mod facts;
 pub mod fold;
 pub mod fuzz;
+pub mod hip;
 pub mod intrinsics;
 pub mod ir;
 pub mod object;
@@ -45,12 +46,13 @@ pub mod saturate;
 pub mod source;
 pub mod target;
 pub mod term;
+pub mod tools;
 pub mod verify;
 
 pub use compiler::{CompileError, Compiled, CompiledFunction, Compiler, OptLevel, Saturated, Strategies};
 pub use ir::Module;
 pub use rules::RuleSet;
-pub use source::{Diagnostic, Source};
+pub use source::{Diagnostic, ReadError, Source};
 pub use target::{CostModel, Prices, Processor, Target, TargetError};
 pub use verify::{Assembly, Verdict, Verifier};
 

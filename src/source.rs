@@ -5,6 +5,25 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 
+use crate::tools::ToolError;
+
+/// What stands between the cause of a [`Fault`] and its advice.
+const HELP: &str = "\nhelp: ";
+
+/// Why a file gave nothing.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// The file of this name cannot be read.
+    #[error("cannot read {0}: {1}")]
+    Io(String, std::io::Error),
+    /// It is bitcode, and could not be turned into text.
+    #[error("cannot read the bitcode of {0}: {1}")]
+    Bitcode(String, ToolError),
+    /// Its contents are wrong.
+    #[error(transparent)]
+    Invalid(#[from] Diagnostic),
+}
+
 /// A named text: IR, rules, an instruction table or assembly.
 #[derive(Clone, Debug)]
 pub struct Source {
@@ -23,6 +42,18 @@ impl Source {
             text.remove(0);
         }
         Self { name: name.into(), text }
+    }
+
+    /// Names the contents of a file, which must be UTF-8.
+    pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Result<Self, Diagnostic> {
+        match String::from_utf8(bytes) {
+            Ok(text) => Ok(Self::new(name, text)),
+            Err(error) => {
+                let end = error.utf8_error().valid_up_to();
+                let valid = Self::new(name, String::from_utf8_lossy(&error.as_bytes()[..end]));
+                Err(valid.diagnose(Span::from(end..end).fault("this is not text in UTF-8")))
+            }
+        }
     }
 
     /// The name that errors show, usually a path.
@@ -53,11 +84,13 @@ impl Source {
         *cursor = (line_start, cursor.1 + self.text[cursor.0..line_start].matches('\n').count());
         let excerpt = self.text[line_start..].lines().next().unwrap_or_default();
         let within = |at: usize| excerpt.floor_char_boundary(at.max(start) - line_start);
+        let (message, help) = fault.message.split_once(HELP).unwrap_or((&fault.message, ""));
         Diagnostic {
             file: self.name.clone(),
             line: cursor.1,
             column: 1 + self.text[line_start..start].chars().count(),
-            message: fault.message,
+            message: message.to_owned(),
+            help: help.into(),
             marked: within(start)..within(fault.span.end as usize),
             excerpt: excerpt.to_owned(),
         }
@@ -95,6 +128,13 @@ pub struct Fault {
     pub message: String,
 }
 
+impl Fault {
+    /// Adds advice, which is shown under the line of source.
+    pub fn with_help(self, help: &str) -> Self {
+        self.span.fault([&self.message, HELP, help].concat())
+    }
+}
+
 /// An error with its file, line, column and cause. It displays as one line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
@@ -106,16 +146,27 @@ pub struct Diagnostic {
     pub column: usize,
     /// The cause.
     pub message: String,
+    help: Box<str>,
     excerpt: String,
     marked: Range<usize>,
 }
 
 impl Diagnostic {
-    /// The error above its line of source, with the place underlined.
+    /// The error above its line of source, with the place underlined, and any advice.
     pub fn render(&self) -> String {
+        self.render_with(&Renderer::plain())
+    }
+
+    /// The same with ANSI colours.
+    pub fn render_in_colour(&self) -> String {
+        self.render_with(&Renderer::styled())
+    }
+
+    fn render_with(&self, renderer: &Renderer) -> String {
         let mark = AnnotationKind::Primary.span(self.marked.clone());
         let snippet = Snippet::source(&self.excerpt).line_start(self.line).path(&self.file).annotation(mark);
-        Renderer::plain().render(&[Level::ERROR.primary_title(&self.message).element(snippet)])
+        let help = (!self.help.is_empty()).then(|| Level::HELP.message(&*self.help));
+        renderer.render(&[Level::ERROR.primary_title(&self.message).element(snippet).elements(help)])
     }
 }
 

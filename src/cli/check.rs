@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use wavesat::rules::check::{self, Prover, Solver, Verdict};
 use wavesat::rules::{Rule, rule_files};
 
-use super::{Failure, files};
+use super::{Failure, files, start_threads};
 
 #[derive(Args)]
 pub struct Options {
@@ -37,9 +37,8 @@ pub struct Options {
 impl Options {
     pub fn run(self) -> Result<ExitCode, Failure> {
         let (rules, prover) = (self.rules()?, self.prover()?);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZeroUsize::get)).build()?;
-        let verdicts: Vec<_> =
-            pool.install(|| rules.par_iter().with_max_len(1).map(|rule| prover.check(rule)).collect());
+        start_threads(self.jobs)?;
+        let verdicts: Vec<_> = rules.par_iter().with_max_len(1).map(|rule| prover.check(rule)).collect();
 
         let mut report = String::new();
         for (rule, verdict) in rules.iter().zip(&verdicts).filter(|(_, found)| !(self.unproved && found.is_complete()))
@@ -53,9 +52,11 @@ impl Options {
         let proved = verdicts.iter().filter(|verdict| matches!(verdict, Verdict::Proved(_))).count();
         let partly = proved - verdicts.iter().filter(|verdict| verdict.is_complete()).count();
         let (refuted, tested) = (errors.len(), verdicts.len() - proved - errors.len());
-        eprintln!("{proved} proved ({partly} of them not at every type), {tested} tested only, {refuted} false");
+        files::remark(format!(
+            "{proved} proved ({partly} of them not at every type), {tested} tested only, {refuted} false"
+        ));
         if prover.solvers().is_empty() && !self.no_solver {
-            eprintln!("note: no SMT solver was found, so few proofs were possible; install z3, or pass --solver");
+            files::remark("note: no SMT solver was found, so few proofs were possible; install z3, or pass --solver");
         }
         Ok(if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }

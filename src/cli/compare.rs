@@ -15,7 +15,7 @@ pub const FAILED: u8 = 2;
 
 #[derive(Args)]
 pub struct Options {
-    /// LLVM IR as text, or - for standard input
+    /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll", required = true)]
     paths: Vec<PathBuf>,
     /// The processors [default: the first module's target-cpu, or else gfx900]
@@ -109,7 +109,7 @@ impl Options {
             files::print(&comparison.to_string())?;
         }
         let regressions = self.fail_above.map_or(Vec::new(), |percent| comparison.regressions(percent));
-        regressions.iter().for_each(|regression| eprintln!("regression: {regression}"));
+        regressions.iter().for_each(|regression| files::remark(format!("regression: {regression}")));
         Ok(if regressions.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
@@ -120,7 +120,7 @@ impl Options {
             None => (!self.no_llc).then(Llc::find).flatten(),
         };
         if llc.is_none() && !self.no_llc {
-            eprintln!("note: llc 22 is not on PATH, so it is left out");
+            files::remark("note: llc 22 is not on PATH, so it is left out");
         }
         let names = if self.mcpu.is_empty() { vec![None] } else { self.mcpu.iter().map(|it| Some(&**it)).collect() };
         let (rule_sets, mut contestants) = (self.rule_sets()?, Vec::new());

@@ -1,10 +1,13 @@
 //! Why a command stopped.
 
 use std::error::Error;
-use std::io::Write;
 
+use clap::builder::styling::AnsiColor;
+use wavesat::hip::Header;
 use wavesat::rules::RuleSetError;
-use wavesat::{CompileError, Diagnostic, TargetError};
+use wavesat::{CompileError, Diagnostic, ReadError, TargetError};
+
+use super::files;
 
 pub struct Failure(Box<dyn Error>);
 
@@ -17,23 +20,26 @@ impl<E: Into<Box<dyn Error>>> From<E> for Failure {
 impl Failure {
     /// Prints it to standard error, with the lines of source that it points at.
     pub fn report(&self) {
-        let of_rule = self
-            .0
-            .downcast_ref()
-            .and_then(|error| if let RuleSetError::Rule(found) = error { Some(found) } else { None });
-        let of_target = self
-            .0
-            .downcast_ref()
-            .and_then(|error| if let TargetError::Module(found) = error { Some(found) } else { None });
-        let text = match (
-            of_rule.or(of_target).or(self.0.downcast_ref::<Diagnostic>()),
-            self.0.downcast_ref::<CompileError>(),
-        ) {
-            (Some(diagnostic), _) => diagnostic.render(),
-            (_, Some(error)) => error.diagnostics.iter().map(Diagnostic::render).collect::<Vec<_>>().join("\n"),
-            _ => format!("error: {}", self.0),
-        };
-        // There is nowhere left to report a failure of this.
-        let _ = writeln!(std::io::stderr(), "{text}");
+        let style = AnsiColor::BrightRed.on_default().bold();
+        match self.diagnostics() {
+            [] => files::remark(format!("{style}error{style:#}: {}", self.0)),
+            all => all.iter().for_each(|diagnostic| files::remark(diagnostic.render_in_colour())),
+        }
+    }
+
+    fn diagnostics(&self) -> &[Diagnostic] {
+        let error = &*self.0;
+        match (error.downcast_ref(), error.downcast_ref(), error.downcast_ref(), error.downcast_ref()) {
+            (Some(only), ..)
+            | (_, Some(ReadError::Invalid(only)), ..)
+            | (.., Some(RuleSetError::Rule(only)), _)
+            | (.., Some(TargetError::Module(only))) => std::slice::from_ref(only),
+            _ => match (error.downcast_ref::<CompileError>(), error.downcast_ref::<CompileError<Header>>()) {
+                (Some(CompileError { diagnostics, .. }), _) | (_, Some(CompileError { diagnostics, .. })) => {
+                    diagnostics
+                }
+                _ => &[],
+            },
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! Reading and writing files, where `-` is a standard stream.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
-use wavesat::{Assembly, Module, Prices, Source};
+use wavesat::{Assembly, Module, Prices, ReadError, Source};
 
 use super::Failure;
 
@@ -13,7 +14,8 @@ pub fn is_standard(path: &Path) -> bool {
 }
 
 pub fn module(path: &Path) -> Result<Module, Failure> {
-    Ok(Module::parse(read(path)?)?)
+    let (name, bytes) = contents(path)?;
+    Ok(Module::from_bytes(&name, bytes)?)
 }
 
 /// The files linked together, if there are any.
@@ -41,21 +43,45 @@ pub fn prices(name: &str) -> Result<Prices, Failure> {
 }
 
 pub fn read(path: &Path) -> Result<Source, Failure> {
-    let (name, text) = match is_standard(path) {
-        true => ("<stdin>".to_owned(), io::read_to_string(io::stdin())),
-        false => (path.display().to_string(), std::fs::read_to_string(path)),
+    let (name, bytes) = contents(path)?;
+    Ok(Source::from_bytes(name, bytes)?)
+}
+
+/// The name that errors show, and the bytes.
+fn contents(path: &Path) -> Result<(String, Vec<u8>), ReadError> {
+    let mut given = Vec::new();
+    let (name, bytes) = match is_standard(path) {
+        true => ("<stdin>".to_owned(), io::stdin().read_to_end(&mut given).map(|_| given)),
+        false => (path.display().to_string(), std::fs::read(path)),
     };
-    let text = text.map_err(|error| format!("cannot read {name}: {error}"))?;
-    Ok(Source::new(name, text))
+    bytes.map(|bytes| (name.clone(), bytes)).map_err(|error| ReadError::Io(name, error))
 }
 
 pub fn write(path: &Path, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Failure> {
     match is_standard(path) {
         true => print(text),
-        false => Ok(std::fs::write(path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))?),
+        false => Ok(replace(path, text.as_ref()).map_err(|error| format!("cannot write {}: {error}", path.display()))?),
     }
 }
 
+/// The file appears whole or not at all. A link is followed, and a device or a pipe is written to as it is.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if path.exists() && !path.is_file() {
+        return std::fs::write(path, bytes);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let mut draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |name| File::create_new(name))?;
+    draft.as_file_mut().write_all(bytes)?;
+    Ok(draft.persist(path).map(drop)?)
+}
+
 pub fn print(text: &(impl AsRef<[u8]> + ?Sized)) -> Result<(), Failure> {
-    Ok(io::stdout().write_all(text.as_ref()).map_err(|error| format!("cannot write the output: {error}"))?)
+    let written = io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush());
+    Ok(written.map_err(|error| format!("cannot write the output: {error}"))?)
+}
+
+/// Prints a line to standard error, without its colours unless that is a terminal.
+pub fn remark(line: impl std::fmt::Display) {
+    // There is nowhere left to report a failure of this.
+    let _ = writeln!(anstream::stderr(), "{line}");
 }

@@ -9,7 +9,7 @@ use super::{Failure, files};
 
 #[derive(Args)]
 pub struct Options {
-    /// The LLVM IR as text, or - for standard input
+    /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll")]
     path: PathBuf,
     /// Where to write the folded IR; - is standard output

@@ -44,7 +44,7 @@ impl ListOptions {
 
 #[derive(Args)]
 pub struct StatsOptions {
-    /// LLVM IR as text, or - for standard input
+    /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll", required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -60,7 +60,7 @@ impl StatsOptions {
         let modules: Vec<Module> = self.paths.iter().map(|path| files::module(path)).collect::<Result<_, _>>()?;
         let compiler = self.setup.compiler(&modules[0])?;
         let stats = Stats::new(&compiler, &modules);
-        stats.skipped.iter().for_each(|diagnostic| eprintln!("left out: {diagnostic}"));
+        stats.skipped.iter().for_each(|diagnostic| files::remark(format!("left out: {diagnostic}")));
         files::print(&text(&compiler, &stats)?)?;
         Ok(if stats.functions.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }

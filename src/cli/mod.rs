@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod compile;
+mod completions;
 mod explain;
 mod extract;
 mod failure;
@@ -25,29 +26,63 @@ use wavesat::{Compiler, Module, OptLevel, RuleSet, Target};
 
 /// A code generator for AMD GPUs: LLVM IR in, GCN assembly out.
 #[derive(Parser)]
-#[command(name = "wavesat", version)]
+#[command(
+    name = "wavesat",
+    version,
+    after_help = "Examples:
+  wavesat compile k.ll --mcpu gfx942 -o k.s
+  wavesat verify k.ll --mcpu gfx942 --asm k.s
+  wavesat help compile
+
+RUST_LOG=wavesat=debug prints each function's cost and e-graph size."
+)]
 enum Command {
-    /// Compile a module to assembly
+    /// Compile a module to assembly, a code object, a HIP header or figures
+    #[command(after_help = "Examples:
+  wavesat compile k.ll --mcpu gfx942 -o k.s
+  wavesat compile k.bc --verify --emit obj -o k.hsaco
+  wavesat compile hot.ll --emit hip -o hot.h")]
     Compile(compile::Options),
     /// Run the IR and the assembly on the same inputs, in an emulator
-    #[command(after_help = "Exits with 0 if all functions agree, 1 if one differs, and 2 if one could not be judged.")]
+    #[command(after_help = "Exits with 0 if all functions agree, 1 if one differs, and 2 if one could not be judged.
+
+Examples:
+  wavesat verify k.ll
+  wavesat verify k.ll --mcpu gfx942 --asm k.s --waves 100")]
     Verify(verify::Options),
     /// Emulate one call and print its result
+    #[command(after_help = "Examples:\n  wavesat run k.ll divide 1000 0x10")]
     Run(run::Options),
     /// Fold constants and identities, from IR to IR, for any target
+    #[command(after_help = "Examples:\n  wavesat fold k.ll -o folded.ll")]
     Fold(fold::Options),
     /// Show the rules that led to a function's code, and the candidates that lost
+    #[command(after_help = "Examples:\n  wavesat explain k.ll --function divide")]
     Explain(explain::Options),
     /// Compare processors, cost models, levels, rule sets and llc on the same functions
-    #[command(after_help = "Exits with 1 if --fail-above finds a regression, and with 2 on an error.")]
+    #[command(after_help = "Exits with 1 if --fail-above finds a regression, and with 2 on an error.
+
+Examples:
+  wavesat compare k.ll --mcpu gfx900,gfx1100 --no-llc --html report.html")]
     Compare(compare::Options),
     /// Choose the cheapest nodes of an e-graph in a file
+    #[command(after_help = "Examples:
+  wavesat explain k.ll --egraph-json graph.json
+  wavesat extract graph.json")]
     Extract(extract::Options),
     /// Prove rules and measure what they earn
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Examples:
+  wavesat rules check mine.rules
+  wavesat rules stats k.ll --rules mine.rules"
+    )]
     Rules(rules::Command),
     /// List the processors
     Targets,
+    /// Print the script that completes wavesat's arguments in a shell
+    #[command(after_help = "Examples:\n  wavesat completions bash")]
+    Completions(completions::Options),
 }
 
 /// Which rules to apply.
@@ -125,7 +160,7 @@ fn opt_level(number: u8) -> OptLevel {
 /// One module, and how to compile it.
 #[derive(Args)]
 struct Input {
-    /// The LLVM IR as text, or - for standard input
+    /// LLVM IR as text or bitcode, or - for standard input
     #[arg(value_name = "IN.ll")]
     path: PathBuf,
     #[command(flatten)]
@@ -157,6 +192,7 @@ pub fn main() -> ExitCode {
         Command::Compare(options) => (options.run(), compare::FAILED.into()),
         Command::Extract(options) => (options.run(), ExitCode::FAILURE),
         Command::Targets => (targets::run(), ExitCode::FAILURE),
+        Command::Completions(options) => (options.run(), ExitCode::FAILURE),
         Command::Run(options) => (options.run(), ExitCode::FAILURE),
     };
     outcome.unwrap_or_else(|failure| {

@@ -10,7 +10,7 @@ use crate::target::{Access, Cure, Encoding, Family, File, HazardWindow, Part, Pr
 const LOOKAHEAD: usize = 5;
 const REMEDY_BYTES: u8 = 4;
 
-fn access(op: &Op<Register>) -> Option<Access> {
+pub fn access(op: &Op<Register>) -> Option<Access> {
     let instruction = op.action.instruction()?;
     let dpp = matches!(op.action, Action::Compute { encoding: Encoding::Dpp(_), .. });
     let lane_select = op.reads().nth(1).filter(|_| instruction.family == Family::ReadLane);
@@ -25,7 +25,7 @@ fn access(op: &Op<Register>) -> Option<Access> {
 }
 
 /// The instruction that a cure is, before `next`.
-fn remedy(cure: Cure, next: &Access) -> Op<Register> {
+pub fn remedy(cure: Cure, next: &Access) -> Op<Register> {
     match cure {
         Cure::WaitStates(states) => Op::new(Action::Idle(states), &[], &[]),
         Cure::Wait(wait, immediate) => Op::scalar(&wait.name, &[], &[Argument::Literal(immediate.into())]),

@@ -6,6 +6,7 @@ mod code;
 mod constraints;
 mod control;
 mod delays;
+mod embedded;
 mod finish;
 mod frame;
 mod generate;
@@ -25,6 +26,7 @@ mod usage;
 mod waits;
 mod whole_wave;
 
+pub use embedded::{Embedded, Operand, Role};
 pub use finish::Listing;
 pub use generate::{Shortage, generate};
 pub use print::Assembly;

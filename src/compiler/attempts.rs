@@ -16,7 +16,7 @@ pub(super) struct Attempt<'c> {
     pub compiler: Cow<'c, Compiler>,
     pub code: Code,
     pub summary: CompiledFunction,
-    listing: Listing,
+    pub listing: Listing,
 }
 
 impl Compiler {
@@ -54,7 +54,8 @@ impl Compiler {
         let in_original =
             |Refinement { site: (id, step), program }| Some(Refinement { site: (prepared.origin(id)?, step), program });
         let refinements = refinements.into_iter().filter_map(in_original).collect();
-        CompiledFunction { name, cost, vgprs, time: Duration::ZERO, statistics, refinements }
+        let (usage, occupancy) = (listing.usage().clone(), listing.occupancy());
+        CompiledFunction { name, cost, usage, occupancy, time: Duration::ZERO, statistics, refinements }
     }
 }
 

@@ -1,7 +1,10 @@
 //! Compiling a module: the stages in order, for each function.
 
 mod attempts;
+mod contain;
+mod header;
 mod stages;
+mod verdicts;
 
 use std::error::Error;
 use std::fmt;
@@ -11,14 +14,18 @@ use std::time::{Duration, Instant};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use crate::codegen::{self, Listing};
-use crate::ir::{DataLayout, Draft, Function, Global, GlobalId, Linkage, Module, Refinement};
+use crate::codegen::{self, Listing, Usage};
+use crate::ir::{
+    CLANG_LINES, DataLayout, Draft, Function, Global, GlobalId, Linkage, Module, Refinement, UPGRADE_LINE,
+    has_known_signature,
+};
 use crate::object::{self, Object, Written};
 use crate::rules::{Rule, RuleSet};
 use crate::saturate::{Account, Effort, Lifted, Plan, Settings, Statistics};
-use crate::source::{Diagnostic, Fault, Source, Span};
+use crate::source::{Diagnostic, Fault, Span};
 use crate::target::{CostModel, Isa, IssueCycles, LocalMemory, Processor, Target, TargetError};
-use crate::verify::{Assembly, Verdict, Verifier};
+use attempts::Attempt;
+use contain::contain;
 use stages::Stages;
 pub use stages::Strategies;
 
@@ -78,8 +85,10 @@ pub struct CompiledFunction {
     pub name: String,
     /// The price of each of its instructions once: modelled issue cycles, unless the cost model says otherwise.
     pub cost: u32,
-    /// The VGPRs that it needs.
-    pub vgprs: u16,
+    /// The registers and the stack that it needs, without those of its callees.
+    pub usage: Usage,
+    /// How many waves of it a SIMD holds, going by those registers.
+    pub occupancy: u32,
     /// How long it took to compile.
     pub time: Duration,
     /// The size of its e-graph.
@@ -90,20 +99,20 @@ pub struct CompiledFunction {
 
 /// What could not be compiled, and the code for the rest.
 #[derive(Clone, Debug)]
-pub struct CompileError {
+pub struct CompileError<Output = Compiled> {
     /// One error for each function or global, in the module's order.
     pub diagnostics: Vec<Diagnostic>,
     /// The functions that did compile.
-    pub rest: Compiled,
+    pub rest: Output,
 }
 
-impl fmt::Display for CompileError {
+impl<Output> fmt::Display for CompileError<Output> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.diagnostics.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
     }
 }
 
-impl Error for CompileError {}
+impl<Output: fmt::Debug> Error for CompileError<Output> {}
 
 impl Compiler {
     /// The [`exact_steps`](Self::exact_steps) of `-O3`.
@@ -189,7 +198,7 @@ impl Compiler {
         Self { reorders_float_atomics, ..self }
     }
 
-    /// Also reports the refinements, which [`Verifier::verify`] takes.
+    /// Also reports the refinements, which [`Verifier::verify`](crate::Verifier::verify) takes.
     pub fn with_refinements(self) -> Self {
         Self { refinements: true, ..self }
     }
@@ -280,31 +289,22 @@ impl Compiler {
         self.compile_globals(module, &object::needed_by(module, function.symbol.id))
     }
 
-    /// Compiles each function that a module defines, and gives the verifier's verdict on the code.
-    pub fn verify<'m>(&self, module: &'m Module, verifier: &Verifier) -> Vec<(&'m Function, Verdict)> {
-        let judge = |function| self.verify_one(module, function, verifier);
-        let verdict =
-            |function| (function, judge(function).unwrap_or_else(|error| Verdict::CouldNotJudge(error.to_string())));
-        module
-            .definitions()
-            .filter(|function| is_ours(function))
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .map(verdict)
-            .collect()
-    }
-
-    /// The verdict on one function with all that it needs. The error says why there is no code to judge.
-    pub fn verify_one(
+    /// The code of one function. A panic in it spoils no other.
+    fn function(
         &self,
         module: &Module,
         function: &Function,
-        verifier: &Verifier,
-    ) -> Result<Verdict, Box<dyn Error>> {
-        let Compiled { assembly, functions } = self.clone().with_refinements().compile_one(module, function)?;
-        let assembly = Assembly::parse(Source::new("<compiled>", assembly))?;
-        let stated = |it: &Function| Some(&functions.iter().find(|ours| ours.name == it.name())?.refinements[..]);
-        Ok(verifier.verify_with(module, function, &assembly, stated))
+        local_memory: &Arc<LocalMemory>,
+        number: usize,
+    ) -> Result<Attempt<'_>, Fault> {
+        self.admit(function)?;
+        let attempt = contain(|| self.cheapest(module, function, local_memory, number));
+        let attempt = attempt.map_err(|cause| cannot_compile(function.symbol.span, &cause, function.name()))?;
+        attempt.map_err(|Fault { span, message }| {
+            let called = function.instructions.iter().find(|it| it.span == span).and_then(|it| module.intrinsic(it));
+            let fault = not_compiled(span, &message, function.name());
+            if called.is_none_or(has_known_signature) { fault } else { fault.with_help(UPGRADE_LINE) }
+        })
     }
 
     fn compile_globals(&self, module: &Module, globals: &[GlobalId]) -> Result<Compiled, CompileError> {
@@ -324,9 +324,7 @@ impl Compiler {
             .par_iter()
             .enumerate()
             .map(|(at, function)| {
-                self.admit(function)?;
-                let (start, attempt) = (Instant::now(), self.cheapest(module, function, local_memory, at));
-                let attempt = attempt.map_err(|fault| not_compiled(fault.span, &fault.message, function.name()))?;
+                let (start, attempt) = (Instant::now(), self.function(module, function, local_memory, at)?);
                 Ok((attempt.code, CompiledFunction { time: start.elapsed(), ..attempt.summary }))
             })
             .collect();
@@ -430,9 +428,14 @@ fn is_ours(function: &Function) -> bool {
 }
 
 fn foreign_target(module: &Module) -> Option<Fault> {
-    if module.triple().is_none() && *module.data_layout() != DataLayout::default() {
-        return Some(Span::default().fault("this module has no `target triple`, and its data layout is not AMDGPU's"));
-    }
-    let triple = module.triple().filter(|triple| !matches!(triple.split('-').next(), Some("amdgcn" | "")))?;
-    Some(module.triple_span()?.fault(format!("this module is for {triple:?}, not for \"amdgcn-amd-amdhsa\"")))
+    let fault = match module.triple().zip(module.triple_span()) {
+        None if *module.data_layout() != DataLayout::default() => {
+            Span::default().fault("this module has no `target triple`, and its data layout is not AMDGPU's")
+        }
+        Some((triple, span)) if !matches!(triple.split('-').next(), Some("amdgcn" | "")) => {
+            span.fault(format!("this module is for {triple:?}, not for \"amdgcn-amd-amdhsa\""))
+        }
+        _ => return None,
+    };
+    Some(fault.with_help(CLANG_LINES))
 }

@@ -119,7 +119,7 @@ impl<'a> Lifter<'a> {
             None => self.graph.leaf(shape.width()),
         };
         let lanes: Vec<Id> = (0..shape.lanes()).map(lane).collect();
-        Some(smallvec![self.join(&lanes)])
+        Some(smallvec![self.graph.join(&lanes)])
     }
 
     fn single(&mut self, value: Value) -> Option<Id> {
@@ -224,7 +224,7 @@ impl<'a> Lifter<'a> {
                 let (new, count) = (index(2)?, self.shape(operands[0])?.lanes());
                 let lane = |at| if at == new { self.single(operands[1]) } else { self.lane(operands[0], at) };
                 let lanes: Vec<Id> = (0..count).map(lane).collect::<Option<_>>()?;
-                self.join(&lanes)
+                self.graph.join(&lanes)
             }
             IrOp::ShuffleVector => {
                 let count = self.shape(operands[0])?.lanes();
@@ -232,7 +232,7 @@ impl<'a> Lifter<'a> {
                 let lanes = (0..).zip(module.shuffle_mask(instruction)).map(|(at, from)| from.unwrap_or(at % count));
                 let lanes = lanes.map(|from| self.lane(operands[(from / count) as usize], from % count));
                 let lanes: Vec<Id> = lanes.collect::<Option<_>>()?;
-                self.join(&lanes)
+                self.graph.join(&lanes)
             }
             IrOp::ExtractValue(path) => {
                 let fields = self.fields(operands[0])?;
@@ -257,17 +257,6 @@ impl<'a> Lifter<'a> {
         }
         let whole = self.single(vector)?;
         Some(self.graph.slice(whole, at * shape.width(), shape.width()))
-    }
-
-    /// The parts side by side, the first lowest.
-    fn join(&mut self, parts: &[Id]) -> Id {
-        if let &[only] = parts {
-            return only;
-        }
-        let (low, high) = parts.split_at(parts.len().next_power_of_two() / 2);
-        let halves = [self.join(low), self.join(high)];
-        let width = halves.iter().map(|&half| self.graph.width(half)).sum();
-        self.graph.add(Operation::new(Op::Concat, Type::scalar(width)), &halves)
     }
 
     /// Replaces the instruction if it can be, and otherwise notes its classes for its users.

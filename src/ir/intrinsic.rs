@@ -149,6 +149,7 @@ const AMDGCN: &[(&str, Form)] = &[
     ("fdot2", (F32, &[Vector(2, &F16), Vector(2, &F16), F32, IMM1])),
     ("sdot2 udot2", (I32, &[Vector(2, &I16), Vector(2, &I16), I32, IMM1])),
     ("sdot4 udot4 sdot8 udot8", (I32, &[I32, I32, I32, IMM1])),
+    ("sudot4 sudot8", (I32, &[IMM1, I32, IMM1, I32, I32, IMM1])),
     ("sffbh s.wqm s.quadmask", (INTS, &[INTS])),
     ("s.bitreplicate", (I64, &[I32])),
     ("sbfe ubfe", (INTS, &[INTS, I32, I32])),

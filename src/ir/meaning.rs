@@ -45,7 +45,13 @@ pub struct Refinement {
 impl Module {
     /// The shape of a scalar or vector type. The error names what is not supported.
     pub fn shape(&self, ty: TypeId) -> Result<Type, String> {
-        self.whole_shape(ty).ok_or_else(|| format!("a value of type `{}`", self.display_type(ty)))
+        self.whole_shape(ty).ok_or_else(|| {
+            let is_large = self
+                .lane_shape(ty)
+                .is_some_and(|lane| lane.width() > Type::MAX_WIDTH || self.types().lanes(ty) > Type::MAX_LANES);
+            let limit = format!(", beyond the limit of {} lanes of {} bits,", Type::MAX_LANES, Type::MAX_WIDTH);
+            format!("a value of type `{}`{}", self.display_type(ty), if is_large { &limit } else { "" })
+        })
     }
 
     fn whole_shape(&self, ty: TypeId) -> Option<Type> {

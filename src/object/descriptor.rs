@@ -26,6 +26,9 @@ const DIRECTIVES: [(Input, &str); 10] = [
     (Input::WorkgroupId(2), "system_sgpr_workgroup_id_z"),
 ];
 
+/// Code object version 4 cannot leave the size of a stack open, so `llc` allows this much for unknown callees.
+const ASSUMED_STACK_BYTES: u64 = 16_384;
+
 pub struct Kernel<'a> {
     pub function: &'a Function,
     pub name: Name<'a>,
@@ -34,6 +37,7 @@ pub struct Kernel<'a> {
     pub resources: Resources,
     pub arguments: Arguments,
     pub limits: Limits,
+    pub version: u64,
     pub local_bytes: u32,
     pub has_dynamic_local_memory: bool,
     inputs: Inputs,
@@ -59,6 +63,9 @@ impl<'a> Kernel<'a> {
         if arguments.size > u32::MAX.into() {
             return Err(span.fault("its arguments take more than 4 GiB"));
         }
+        if object.version < 5 && std::mem::take(&mut resources.dynamic_stack) {
+            resources.stack_bytes += ASSUMED_STACK_BYTES;
+        }
         if resources.stack_bytes > abi::MAX_STACK_BYTES.into() {
             let (needed, most) = (resources.stack_bytes, abi::MAX_STACK_BYTES);
             return Err(span.fault(format!("it needs {needed} bytes of stack, and a lane has {most}")));
@@ -78,6 +85,7 @@ impl<'a> Kernel<'a> {
             resources,
             arguments,
             limits: Limits::of(module, function, processor),
+            version: object.version,
             local_bytes: object.local_memory.size(function, processor)?,
             has_dynamic_local_memory: object.local_memory.is_dynamic(function),
             inputs,
@@ -96,6 +104,7 @@ impl<'a> Kernel<'a> {
             ("kernarg_size", self.arguments.size),
             ("user_sgpr_count", inputs.user_sgprs(processor).into()),
         ];
+        let sizes = sizes.into_iter().filter(|&(directive, _)| self.version >= 5 || directive != "uses_dynamic_stack");
         let existing = DIRECTIVES.into_iter().filter(|(input, _)| input.exists_on(processor));
         let asked = existing.map(|(input, directive)| (directive, inputs.contains(input).into()));
         let registers = [
@@ -119,7 +128,7 @@ impl<'a> Kernel<'a> {
         ];
         let particular = particular.into_iter().filter_map(|(has, directive, value)| has.then_some((directive, value)));
         writeln!(f, "\t.p2align\t6\n\t.amdhsa_kernel {}", self.name)?;
-        for (directive, value) in sizes.into_iter().chain(asked).chain(registers).chain(particular) {
+        for (directive, value) in sizes.chain(asked).chain(registers).chain(particular) {
             writeln!(f, "\t\t.amdhsa_{directive} {value}")?;
         }
         f.write_str("\t.end_amdhsa_kernel\n")

@@ -47,6 +47,20 @@ const HIDDEN: [(&str, u64, u64, Wanted); 23] = [
     ("queue_ptr", 200, 8, Wanted::Unless("amdgpu-no-queue-ptr")),
 ];
 
+/// The same in code object version 4. Of two at one offset, the first that is wanted counts.
+const HIDDEN_IN_VERSION_4: [(&str, u64, u64, Wanted); 8] = [
+    ("global_offset_x", 0, 8, Wanted::Always),
+    ("global_offset_y", 8, 8, Wanted::Always),
+    ("global_offset_z", 16, 8, Wanted::Always),
+    ("printf_buffer", 24, 8, Wanted::WithPrintf),
+    ("hostcall_buffer", 24, 8, Wanted::Unless("amdgpu-no-hostcall-ptr")),
+    ("default_queue", 32, 8, Wanted::Unless("amdgpu-no-default-queue")),
+    ("completion_action", 40, 8, Wanted::Unless("amdgpu-no-completion-action")),
+    ("multigrid_sync_arg", 48, 8, Wanted::Unless("amdgpu-no-multigrid-sync-arg")),
+];
+
+const SINCE_VERSION_5: [&str; 3] = [".uses_dynamic_stack", ".uniform_work_group_size", ".workgroup_processor_mode"];
+
 /// The formats of HIP's buffered `printf`, which the front end has already lowered.
 const PRINTF_FORMATS: &str = "llvm.printf.fmts";
 
@@ -86,11 +100,11 @@ pub fn check(module: &Module, kernel: &Function) -> Result<(), Fault> {
     Ok(())
 }
 
-pub fn write(f: &mut Formatter, module: &Module, target: &str, kernels: &[&Kernel]) -> fmt::Result {
+pub fn write(f: &mut Formatter, module: &Module, target: &str, version: u64, kernels: &[&Kernel]) -> fmt::Result {
     let mut root = Map::from([
         ("amdhsa.kernels", Node::List(kernels.iter().map(|kernel| describe(module, kernel)).collect())),
         ("amdhsa.target", text(target)),
-        ("amdhsa.version", Node::List(vec![number(1u8), number(2u8)])),
+        ("amdhsa.version", Node::List(vec![number(1u8), number(if version < 5 { 1u8 } else { 2 })])),
     ]);
     let formats = module.named_metadata(PRINTF_FORMATS);
     if !formats.is_empty() {
@@ -150,6 +164,7 @@ fn describe(module: &Module, kernel: &Kernel) -> Node {
     for (attribute, kind) in [("device-fini", "fini"), ("device-init", "init")] {
         map.extend(attributes.string(attribute).map(|_| (".kind", text(kind))));
     }
+    map.retain(|key, _| kernel.version >= 5 || !SINCE_VERSION_5.contains(key));
     Node::Map(map)
 }
 
@@ -205,8 +220,18 @@ fn hidden_arguments(module: &Module, kernel: &Kernel) -> impl Iterator<Item = Ma
             kernel.has_dynamic_local_memory || function.parameters.iter().any(|parameter| is_local(parameter.ty))
         }
     };
-    let fitting = HIDDEN.into_iter().filter(|(_, offset, size, _)| offset + size <= arguments.implicit_size);
-    fitting.filter(move |&(.., wanted)| is_wanted(wanted)).map(|(name, offset, size, _)| {
+    let mut listed: Vec<_> = match kernel.version {
+        5.. => HIDDEN.into_iter().filter(|&(.., wanted)| is_wanted(wanted)).collect(),
+        // This version lists every word, wanted or not.
+        _ => {
+            let places = HIDDEN_IN_VERSION_4.chunk_by(|one, next| one.1 == next.1);
+            places
+                .map(|all| *all.iter().find(|it| is_wanted(it.3)).unwrap_or(&("none", all[0].1, 8, Wanted::Always)))
+                .collect()
+        }
+    };
+    listed.retain(|(_, offset, size, _)| offset + size <= arguments.implicit_size);
+    listed.into_iter().map(|(name, offset, size, _)| {
         let (offset, kind) = (number(arguments.implicit_offset + offset), text(format!("hidden_{name}")));
         Map::from([(".offset", offset), (".size", number(size)), (".value_kind", kind)])
     })

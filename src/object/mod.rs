@@ -13,20 +13,18 @@ use std::fmt::{self, Write};
 
 use hashbrown::HashMap;
 
-pub use link::{LinkError, link};
+pub use link::link;
 pub use selection::{everything, needed_by};
 
 use crate::codegen::Usage;
 use crate::ir::{Function, Global, GlobalId, Module};
 use crate::source::{Fault, Span};
+use crate::target::kernel::code_object_version;
 use crate::target::symbol::Name;
 use crate::target::{LocalMemory, Padding, Target};
 use descriptor::Kernel;
 use resources::Resources;
 use sections::{Section, Sections};
-
-/// What `llc` writes where the module has no flag for it.
-const DEFAULT_VERSION: u64 = 6;
 
 /// The alignment that the hardware needs for the first instruction of a kernel.
 const KERNEL_ALIGNMENT: u64 = 256;
@@ -55,9 +53,9 @@ pub fn version(module: &Module) -> Result<u64, Fault> {
     if module.assembly().iter().any(|line| !line.trim().is_empty()) {
         return Err(start.fault("`module asm` is not supported yet"));
     }
-    match module.flag("amdhsa_code_object_version").map_or(DEFAULT_VERSION, |flag| flag.low_u64() / 100) {
-        version @ (5 | 6) => Ok(version),
-        other => Err(start.fault(format!("code object version {other} is not supported; there are 5 and 6"))),
+    match code_object_version(module) {
+        version @ 4..=6 => Ok(version),
+        other => Err(start.fault(format!("code object version {other} is not supported; there are 4, 5 and 6"))),
     }
 }
 
@@ -175,7 +173,7 @@ impl Object<'_> {
             writeln!(f, "\n\t.text\n\t.p2alignl\t{align}, {word:#x}\n\t.fill\t{words}, 4, {word:#x}")?;
         }
         f.write_str("\n\t.section\t\".note.GNU-stack\",\"\",@progbits\n")?;
-        metadata::write(f, module, &target, &kernels)
+        metadata::write(f, module, &target, self.version, &kernels)
     }
 }
 

@@ -6,9 +6,10 @@ use smallvec::SmallVec;
 
 use super::blocks::keep_edges;
 use super::build::store_size;
+use crate::intrinsics::{self, Address, Evaluator};
 use crate::ir::{
-    BinaryOp, BlockId, CastOp, ConstantId, ConstantKind, Draft, Function, Global, Input, InstId, Instruction, Linkage,
-    Module, Op, Outcome, Type, TypeId, Value,
+    BinaryOp, BlockId, CastOp, ConstantKind, Draft, Function, Input, InstId, Instruction, Module, Op, Outcome, Type,
+    TypeId, Value,
 };
 use crate::ops::{Bits, Env};
 use crate::target::Processor;
@@ -21,8 +22,8 @@ enum Known {
     Number(Bits),
     /// It is this other value.
     Same(Value),
-    /// It points this far into a constant that has these contents.
-    Within(ConstantId, i64),
+    /// It points into a global.
+    Within(Address),
 }
 
 pub fn fold(draft: &mut Draft, processor: &Processor) {
@@ -145,16 +146,15 @@ impl<'a> Folder<'a> {
                 "expect" => self.number(operands[1]).map(Known::Number),
                 _ => None,
             },
-            Op::Cast(CastOp::AddrSpaceCast) => {
-                self.place(operands[0]).map(|(contents, at)| Known::Within(contents, at))
-            }
+            Op::Cast(CastOp::AddrSpaceCast) => self.place(operands[0]).map(Known::Within),
             Op::GetElementPtr(ty) if matches!(module[instruction.ty], Type::Pointer(_)) => {
-                let (contents, start) = self.place(operands[0])?;
+                let Address { base, offset: start } = self.place(operands[0])?;
                 let offset = module.offset(*ty, operands[1..].iter().copied())?;
                 let add = |sum: i64, &(index, stride): &(Value, u64)| {
                     sum.checked_add(i64::try_from(self.number(index)?.to_i128()?).ok()?.checked_mul(stride as i64)?)
                 };
-                Some(Known::Within(contents, offset.scaled.iter().try_fold(start.checked_add(offset.constant)?, add)?))
+                let offset = offset.scaled.iter().try_fold(start.checked_add(offset.constant)?, add)?;
+                Some(Known::Within(Address { base, offset }))
             }
             Op::Load(access) if !access.volatile && access.ordering.is_none() => {
                 self.load(instruction).map(Known::Number)
@@ -188,52 +188,23 @@ impl<'a> Folder<'a> {
         Some(meaning.operation.eval(&inputs, &Env::default()))
     }
 
-    /// The contents of the constant that a pointer is within, and its offset there.
-    fn place(&self, pointer: Value) -> Option<(ConstantId, i64)> {
-        let id = match pointer {
-            Value::Constant(id) => id,
-            Value::Instruction(id) => match self.known[id.index()] {
-                Some(Known::Within(contents, at)) => return Some((contents, at)),
-                _ => return None,
-            },
-            Value::Argument(_) => return None,
-        };
-        let ConstantKind::Global(id) = self.module[id].kind else { return None };
-        let Global::Variable(variable) = self.module.global(id) else { return None };
-        let may_differ = matches!(variable.symbol.linkage, Linkage::Weak | Linkage::LinkOnce | Linkage::Common);
-        let is_settled = variable.constant && !variable.externally_initialized && !may_differ;
-        Some((variable.initializer.filter(|_| is_settled)?, 0))
+    /// Where a pointer into a global points.
+    fn place(&self, pointer: Value) -> Option<Address> {
+        match pointer {
+            Value::Constant(base) => {
+                matches!(self.module[base].kind, ConstantKind::Global(_)).then_some(Address { base, offset: 0 })
+            }
+            Value::Instruction(id) if let Some(Known::Within(address)) = self.known[id.index()] => Some(address),
+            _ => None,
+        }
     }
 
     fn load(&self, load: &Instruction) -> Option<Bits> {
-        let ((contents, start), module) = (self.place(load.operands[0])?, self.module);
-        let (start, size) = (u64::try_from(start).ok()?, store_size(module, load.ty));
-        let width = module.shape(load.ty).ok()?.bits();
-        let is_inside = start + size <= store_size(module, module[contents].ty);
-        if size > WIDEST_LOAD || !is_inside || module.types().address_space(load.ty).is_some() {
+        let (address, module) = (self.place(load.operands[0])?, self.module);
+        module.shape(load.ty).ok()?;
+        if store_size(module, load.ty) > WIDEST_LOAD || module.types().address_space(load.ty).is_some() {
             return None;
         }
-        let bytes = (start..start + size).map(|at| Some(Bits::new(8, byte(module, contents, at)?.into())));
-        Some(Bits::join(bytes.collect::<Option<Vec<_>>>()?).slice(0, width))
-    }
-}
-
-/// A byte of a constant, unless the linker fills it. Padding and what is undefined are zero, as in the object file.
-fn byte(module: &Module, id: ConstantId, at: u64) -> Option<u8> {
-    let ty = module[id].ty;
-    match (&module[id].kind, &module[ty]) {
-        _ if at >= store_size(module, ty) => Some(0),
-        (ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison, _) => Some(0),
-        (ConstantKind::Bytes(bytes), _) => Some(bytes[at as usize]),
-        (ConstantKind::Aggregate(members), Type::Array { element, .. }) => {
-            let stride = module.layout(*element)?.size;
-            byte(module, members[(at / stride) as usize], at % stride)
-        }
-        (ConstantKind::Aggregate(members), Type::Struct { .. }) => {
-            let starts = &module.layout(ty)?.field_offsets;
-            let field = starts.partition_point(|&start| start <= at) - 1;
-            byte(module, members[field], at - starts[field])
-        }
-        _ => Some(module.constant_bits(id)?.lshr(8 * at as u32).low_u64() as u8),
+        Evaluator::new(module).load(&intrinsics::Known::Address(address), load.ty)?.fields(module, load.ty)?.pop()
     }
 }

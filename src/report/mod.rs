@@ -5,6 +5,7 @@ mod comparison;
 mod explanation;
 mod export;
 mod stats;
+mod summary;
 
 pub use ablation::{Ablation, Loss, Unit};
 pub use comparison::{
@@ -13,3 +14,4 @@ pub use comparison::{
 pub use explanation::{Explanation, Line};
 pub use export::{dot, egraph_json};
 pub use stats::{RuleStats, Stats};
+pub use summary::summary;

@@ -381,6 +381,17 @@ impl<'r> Saturator<'r> {
         id
     }
 
+    /// Adds the parts side by side, the first lowest, halved where the rules split vectors.
+    pub(super) fn join(&mut self, parts: &[Id]) -> Id {
+        if let &[only] = parts {
+            return only;
+        }
+        let (low, high) = parts.split_at(parts.len().next_power_of_two() / 2);
+        let halves = [self.join(low), self.join(high)];
+        let width = halves.iter().map(|&half| self.width(half)).sum();
+        self.add(Operation::new(Op::Concat, Type::scalar(width)), &halves)
+    }
+
     /// Adds `width` bits of a value from bit `at`.
     pub(super) fn slice(&mut self, value: Id, at: u32, width: u32) -> Id {
         match width == self.width(value) {

@@ -72,6 +72,11 @@ impl Equalities {
         self.graph.slice(value, at, width)
     }
 
+    /// The parts side by side, the first lowest.
+    pub fn join(&mut self, parts: &[Id]) -> Id {
+        self.graph.join(parts)
+    }
+
     pub fn width(&self, class: Id) -> u32 {
         self.graph.width(class)
     }

@@ -2,10 +2,11 @@
 
 pub use super::limits::{AGPR_ALIGN, Limits};
 use super::{Processor, Register};
-use crate::ir::{Attributes, Function, Module, Parameter, TypeId};
+use crate::ir::{Attributes, Function, Metadata, Module, Parameter, TypeId};
 
-/// The bytes that the runtime fills after the explicit arguments, in code object versions 5 and 6.
-const IMPLICIT_BYTES: u64 = 256;
+/// What `llc` writes where the module has no flag for it.
+const DEFAULT_VERSION: u64 = 6;
+
 const IMPLICIT_ALIGN: u64 = 8;
 
 /// Where the runtime leaves the upper words of the private and the local aperture, among the implicit arguments, for a
@@ -14,6 +15,17 @@ pub const APERTURE_OFFSETS: [u64; 2] = [192, 196];
 
 /// What some processors must be started with: see `sixteen-sgprs` in `isa/platforms.isa`.
 const LEAST_FILLED_SGPRS: u16 = 16;
+
+/// The version of code objects that a module is written for. From 4 to 5 the hidden arguments changed places.
+pub fn code_object_version(module: &Module) -> u64 {
+    let is_15 = |&name: &_| matches!(&module[name], Metadata::String(name) if name.contains("clang version 15."));
+    // The flag had the second name up to clang 18. Clang 15 leaves it out, and means version 4.
+    match module.flag("amdhsa_code_object_version").or_else(|| module.flag("amdgpu_code_object_version")) {
+        Some(flag) => flag.low_u64() / 100,
+        None if module.named_metadata("llvm.ident").iter().flat_map(|&node| module.tuple(node)).any(is_15) => 4,
+        None => DEFAULT_VERSION,
+    }
+}
 
 /// The layout of a kernel's argument segment, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,9 +58,10 @@ impl Arguments {
             end = aligned(end, align).saturating_add(size);
             alignment = alignment.max(align);
         }
+        let usual_size = if code_object_version(module) < 5 { 56 } else { 256 };
         let implicit_size = match kernel.attributes.string("amdgpu-no-implicitarg-ptr") {
             Some(_) => 0,
-            None => first_number(&kernel.attributes, "amdgpu-implicitarg-num-bytes").map_or(IMPLICIT_BYTES, u64::from),
+            None => first_number(&kernel.attributes, "amdgpu-implicitarg-num-bytes").map_or(usual_size, u64::from),
         };
         let implicit_offset = aligned(end, IMPLICIT_ALIGN);
         if implicit_size > 0 {

@@ -2,6 +2,7 @@
 
 pub mod abi;
 mod atomics;
+mod boundary;
 mod choice;
 mod cost;
 mod dual;

@@ -79,6 +79,11 @@ impl Register {
         self.first..self.first + self.count
     }
 
+    /// Each register by itself.
+    pub fn singles(self) -> impl Iterator<Item = Self> {
+        self.numbers().map(move |first| Self { first, count: 1, ..self })
+    }
+
     /// Whether the two share a register.
     pub fn overlaps(self, other: Self) -> bool {
         self.file == other.file && self.first < other.first + other.count && other.first < self.first + self.count

@@ -119,7 +119,7 @@ impl<'a> Arguments<'a> {
                 }
                 if self.subject.passes_as_float(at)
                     && scalar == Scalar::Float(Format::F16)
-                    && bits.low_u64() & 0x7fff > 0x7c00
+                    && Format::F16.is_nan(bits.low_u64())
                 {
                     bits = bits.and(&Bits::new(16, 0xfc00));
                 }

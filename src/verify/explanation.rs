@@ -118,7 +118,7 @@ impl<'a> Explainer<'a> {
         if !self.returns_as_float {
             return result.admits(found);
         }
-        let is_nan = |half: &Bits| half.low_u64() & 0x7fff > 0x7c00;
+        let is_nan = |half: &Bits| Format::F16.is_nan(half.low_u64());
         let lanes = self.result.split(&result.bits).zip(self.result.split(found)).map(|((scalar, ir), (_, found))| {
             if scalar == Scalar::Float(Format::F16) && is_nan(&ir) && is_nan(&found) { ir } else { found }
         });

@@ -14,6 +14,7 @@ use super::value::Shape;
 use crate::ir::{CallingConvention, Function, Module, Parameter, Type};
 use crate::ops::{Bits, FloatMode};
 use crate::target::abi::{self, Interface};
+use crate::target::kernel::code_object_version;
 use crate::target::{Processor, space};
 
 /// The most bytes of a `byref` argument of a kernel.
@@ -154,7 +155,7 @@ impl<'a> Subject<'a> {
 
     /// The dispatch packet and the hidden arguments. Before code object version 5 these have another layout.
     pub fn runtime_blocks(&self, dispatch: &Dispatch) -> Vec<Block> {
-        let is_known = self.module.flag("amdhsa_code_object_version").is_none_or(|version| version.low_u64() >= 500);
+        let is_known = code_object_version(self.module) >= 5;
         is_known.then(|| dispatch.hidden_block()).into_iter().chain([dispatch.packet()]).collect()
     }
 

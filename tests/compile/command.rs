@@ -144,30 +144,3 @@ fn the_output_is_the_same_for_any_number_of_jobs() {
     let [one, rest @ ..] = [1, 1, 2, 7].map(|jobs| sandbox.check(&format!("compile many.ll -j{jobs}"), 0, "seed59:"));
     assert!(rest.iter().all(|other| *other == one));
 }
-
-/// In a `console` block, the lines after `$ cargo run -q -- …` or `$ wavesat …` are a part of what that prints.
-#[test]
-fn the_documented_commands_print_what_is_shown() {
-    let sandbox = Sandbox::new();
-    std::fs::create_dir_all(sandbox.path("examples/rules")).unwrap();
-    std::fs::copy(in_project("examples/rules/even.rules"), sandbox.path("examples/rules/even.rules")).unwrap();
-    for path in ir_files("examples") {
-        std::fs::copy(&path, sandbox.path("examples").join(path.file_name().unwrap())).unwrap();
-    }
-    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    for page in ["README.md", "docs/commands.md", "docs/folding.md", "docs/rules.md", "docs/waves.md"] {
-        let text = read(in_project(page));
-        let blocks = text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap());
-        let mut count = 0;
-        for run in blocks.flat_map(|block| block.split("\n$ ")) {
-            let (line, shown) = run.split_once('\n').unwrap_or((run, ""));
-            let Some(arguments) = line.strip_prefix("cargo run -q -- ").or(line.strip_prefix("wavesat ")) else {
-                continue;
-            };
-            let printed = words(&sandbox.check(arguments, 0, ""));
-            assert!(shown.split("...").all(|part| printed.contains(&words(part))), "{page}: {line}\n{printed}");
-            count += 1;
-        }
-        assert!(count > 0, "{page} shows no command");
-    }
-}

@@ -12,8 +12,8 @@ fn check(body: &str, last: &str) -> Compiled {
 #[test]
 fn a_long_chain_needs_few_registers() {
     let step = |at: usize| format!("%v{} = {} i32 %v{at}, %k\n", at + 1, ["mul", "xor", "sub"][at % 3]);
-    let compiled = check(&(0..20_000).map(step).collect::<String>(), "%v20000");
-    assert!(compiled.functions[0].vgprs <= 4, "{:?}", compiled.functions);
+    let compiled = check(&(0..100_000).map(step).collect::<String>(), "%v100000");
+    assert!(compiled.functions[0].usage.vgprs <= 4, "{:?}", compiled.functions);
 }
 
 /// As a tree this would have 2^2000 leaves.
@@ -39,5 +39,5 @@ fn a_long_row_of_branches_needs_few_registers() {
         )
     };
     let compiled = check(&format!("j0:\n{}", (0..1000).map(step).collect::<String>()), "%v1000");
-    assert!(compiled.functions[0].vgprs <= 4, "{:?}", compiled.functions);
+    assert!(compiled.functions[0].usage.vgprs <= 4, "{:?}", compiled.functions);
 }

@@ -106,8 +106,8 @@ fn what_a_file_cannot_hold_is_named() {
         let messages: Vec<_> = left_out.values().map(|fault| &fault.message).collect();
         assert!(matches!(messages[..], [only] if only.contains(expected)), "{messages:?} for\n{text}");
     }
-    let old = module("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 400}");
-    assert!(object::version(&old).unwrap_err().message.contains("version 4"));
+    let old = module("!llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"amdhsa_code_object_version\", i32 300}");
+    assert!(object::version(&old).unwrap_err().message.contains("version 3"));
 }
 
 fn emit_object(tools: &Tools, path: Option<&str>) -> std::process::Output {

@@ -45,7 +45,7 @@ fn usage_in(assembly: &str, kernel: &Function) -> Option<Usage> {
 #[ignore = "needs LLVM 22"]
 fn descriptors_and_notes_are_those_of_llc() {
     let all = families().chain(Target::names().into_iter().map(|name| Target::named(name).unwrap()));
-    for (target, version) in all.zip([500, 600].into_iter().cycle()) {
+    for (target, version) in all.zip([400, 500, 600].into_iter().cycle()) {
         let text = format!(
             "{KERNELS}!llvm.module.flags = !{{!9}}\n!9 = !{{i32 1, !\"amdhsa_code_object_version\", i32 {version}}}"
         );
@@ -80,7 +80,11 @@ fn descriptors_and_notes_are_those_of_llc() {
             let notes = notes.lines().skip_while(|line| !line.contains("amdhsa.kernels"));
             header.chain(notes).chain(descriptors.lines()).filter(|line| !is_count(line)).collect::<Vec<_>>().join("\n")
         });
-        assert!(ours.contains("hidden_dynamic_lds_size") && ours.contains(".amdhsa_kernarg_size 4"), "{ours}");
+        assert!(
+            ours.contains(if version < 500 { "hidden_none" } else { "hidden_dynamic_lds_size" })
+                && ours.contains(".amdhsa_kernarg_size 4"),
+            "{ours}"
+        );
         ours.lines().zip(theirs.lines()).for_each(|(one, other)| assert_eq!(one, other, "{target}"));
         assert_eq!(ours.len(), theirs.len());
     }

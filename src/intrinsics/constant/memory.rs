@@ -17,7 +17,8 @@ enum Part {
 }
 
 impl Evaluator<'_> {
-    pub(super) fn load(&self, pointer: &Known, ty: TypeId) -> Option<Known> {
+    /// What a load of this type gives, if the pointer leads into a constant.
+    pub fn load(&self, pointer: &Known, ty: TypeId) -> Option<Known> {
         let &Known::Address(address) = pointer else { return None };
         let (initializer, offset) = self.initializer(address)?;
         let size = |ty| self.module.layout(ty).map(|layout| i128::from(layout.size));

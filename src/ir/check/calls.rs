@@ -3,7 +3,8 @@
 use super::{Result, operands, require};
 use crate::ir::intrinsic::{self, Pattern};
 use crate::ir::{
-    Call, CallingConvention, ConstantKind, Function, Global, InlineAsm, Instruction, Module, Type, TypeId, Value,
+    Call, CallingConvention, ConstantKind, Function, Global, InlineAsm, Instruction, Module, Type, TypeId,
+    UPGRADE_LINE, Value,
 };
 
 pub(super) fn check_header(module: &Module, function: &Function) -> Result {
@@ -67,8 +68,9 @@ fn check_intrinsic_call(
         );
     }
     let signature = types.signature(call.ty).expect("a call is given a function type");
-    let patterns = intrinsic::parameters(base, signature, types)
-        .map_err(|_| span.fault(format!("the intrinsic `llvm.{base}` has no signature `{ty}`")))?;
+    let patterns = intrinsic::parameters(base, signature, types).map_err(|_| {
+        span.fault(format!("the intrinsic `llvm.{base}` has no signature `{ty}`")).with_help(UPGRADE_LINE)
+    })?;
     let whole_byte_pairs = types.int_width(instruction.ty).is_some_and(|width| width % 16 == 0);
     require(base != "bswap" || whole_byte_pairs, span, "`llvm.bswap` needs an even number of bytes")?;
     for (at, (parameter, (value, span))) in

@@ -6,7 +6,7 @@ use super::lexer::Token;
 use super::{Operand, Parser, Result, literals};
 use crate::ir::{
     BinaryOp, CastOp, Constant, ConstantId, ConstantKind, ConstantOp, Expression, Flags, GlobalId, Op, Type, TypeId,
-    Value,
+    UPGRADE_LINE, Value,
 };
 use crate::ops::Bits;
 use crate::source::{Fault, Span};
@@ -227,9 +227,8 @@ impl Parser<'_> {
                 ConstantOp::Cast(op)
             }
             ("icmp" | "fcmp" | "select", ..) | (_, Some(_), _) | (.., Some(_)) => {
-                return Err(self
-                    .span
-                    .fault(format!("`{word}` is no longer a constant expression: use an instruction")));
+                let message = format!("`{word}` is no longer a constant expression: use an instruction");
+                return Err(self.span.fault(message).with_help(UPGRADE_LINE));
             }
             _ => return Err(self.no_constant(ty)),
         };

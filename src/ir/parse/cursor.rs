@@ -7,6 +7,7 @@ use std::str::FromStr;
 use super::lexer::{Token, next_token, unescape};
 use super::{Parser, Result};
 use crate::ir::limits;
+use crate::ir::{CLANG_LINES, UPGRADE_LINE};
 use crate::source::{Fault, Span, suggestion};
 
 /// What follows a sigil. `%5` and `%"5"` are different names.
@@ -88,7 +89,9 @@ impl<'s> Parser<'s> {
             }
             _ => format!("`{}`", excerpt(self.text)),
         };
-        self.span.fault(format!("expected {wanted}, found {found}"))
+        // What fails at its first word is not IR of any age.
+        let help = if self.previous_end == 0 { CLANG_LINES } else { UPGRADE_LINE };
+        self.span.fault(format!("expected {wanted}, found {found}")).with_help(help)
     }
 
     pub(super) fn eat(&mut self, token: Token) -> bool {
@@ -222,7 +225,7 @@ impl<'s> Parser<'s> {
 #[cold]
 pub(super) fn unknown<'k>(noun: &str, word: &str, span: Span, known: impl IntoIterator<Item = &'k str>) -> Fault {
     let word = excerpt(word);
-    span.fault(format!("unknown {noun} `{word}`{}", suggestion(&word, known)))
+    span.fault(format!("unknown {noun} `{word}`{}", suggestion(&word, known))).with_help(UPGRADE_LINE)
 }
 
 /// As much of a token as an error should quote.

@@ -1,7 +1,6 @@
 //! Running the `llc` that is installed.
 
 use std::fmt;
-use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Instant;
@@ -11,6 +10,7 @@ use hashbrown::HashMap;
 use super::contestant::Made;
 use crate::ir::{Function, Module};
 use crate::target::Target;
+use crate::tools;
 
 /// One of `llc`'s instruction selectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,17 +110,8 @@ fn retargeted(text: &str, processor: &str) -> String {
 
 /// What a program prints, or the first line of its complaint.
 fn run(command: &mut Command, input: &str) -> Result<String, String> {
-    let name = command.get_program().to_string_lossy().into_owned();
-    let mut with_input = || -> io::Result<_> {
-        let mut file = tempfile::tempfile()?;
-        file.write_all(input.as_bytes())?;
-        file.rewind()?;
-        command.stdin(file).output()
-    };
-    let output = with_input().map_err(|error| format!("cannot run `{name}`: {error}"))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(format!("`{name}` failed: {}", complaint.lines().next().unwrap_or("it said nothing"))),
+    match tools::run(command, input.as_bytes()) {
+        Ok(output) => Ok(String::from_utf8_lossy(&output).into_owned()),
+        Err(error) => Err(error.to_string().lines().take(1).collect()),
     }
 }

@@ -13,7 +13,7 @@ use crate::saturate::skeleton::Use;
 use crate::saturate::transfers::{Run, Transfer};
 use crate::saturate::{Access, Addressing, Given, Origin, Place, ScalarAddress, UseId, Work};
 use crate::target::abi::Implicit;
-use crate::target::kernel::{APERTURE_OFFSETS, Input, numbers};
+use crate::target::kernel::{APERTURE_OFFSETS, Input, code_object_version, numbers};
 use crate::target::symbol::needs_got;
 use crate::target::{Isa, Processor, Register, Space, abi, space};
 use crate::term::Builder;
@@ -142,6 +142,9 @@ impl Lifted<'_> {
             return Ok(self.graph.slice(base, 32, 32));
         }
         self.space_of(space::FLAT)?;
+        if code_object_version(self.module) < 5 {
+            return Err("a flat address of LDS or the stack on this processor in code object version 4".to_owned());
+        }
         let hidden =
             self.implicit(Implicit::ImplicitArgumentPointer)?.filter(|_| processor.knows_apertures(self.function));
         let hidden = hidden.ok_or("a flat address of LDS or the stack with `amdgpu-no-implicitarg-ptr`")?;
@@ -176,7 +179,7 @@ impl Lifted<'_> {
         let (converted, nulls) = match (from, width, to, self.module.data_layout().pointer_width(to)) {
             (space::LOCAL | space::PRIVATE, 32, space::FLAT, 64) => {
                 let halves = [pointer, self.aperture(from)?];
-                (self.join(&halves), [-1, 0])
+                (self.graph.join(&halves), [-1, 0])
             }
             (space::FLAT, 64, space::LOCAL | space::PRIVATE, 32) => (self.graph.slice(pointer, 0, 32), [0, -1]),
             (_, 64, _, wanted @ (32 | 64)) if is_wide(from) && is_wide(to) => {
@@ -198,7 +201,7 @@ impl Lifted<'_> {
         let upper =
             numbers(&self.function.attributes, "amdgpu-32bit-address-high-bits").and_then(|all| all.first().copied());
         let halves = [pointer, self.number(32, upper.unwrap_or(0).into())];
-        self.join(&halves)
+        self.graph.join(&halves)
     }
 
     /// The ways to address a transfer, as a use, and what each is.

@@ -28,7 +28,7 @@ impl Lifted<'_> {
             Some(&new) if run.space == Space::Local => smallvec![first, self.single(new)?],
             Some(&new) => {
                 let both = [self.single(new)?, first];
-                smallvec![self.join(&both)]
+                smallvec![self.graph.join(&both)]
             }
         };
         let width = self.graph.width(first);

@@ -137,7 +137,7 @@ impl Lifted<'_> {
                 _ => self.graph.slice(word, 0, piece.width),
             });
         }
-        Ok(self.join(&pieces))
+        Ok(self.graph.join(&pieces))
     }
 
     /// What the word for one piece of a field must hold.
@@ -149,7 +149,7 @@ impl Lifted<'_> {
             Extension::Float => self.resize(Op::Fpext, bits, 32),
             Extension::Upper => {
                 let halves = [self.number(16, 0), bits];
-                self.join(&halves)
+                self.graph.join(&halves)
             }
             Extension::Unspecified => bits,
         }

@@ -114,7 +114,7 @@ impl Lifted<'_> {
             ("mov.dpp", &[value, ..]) => self.dpp(value, value, [1, 2, 3, 4].map(number)),
             ("permlane16" | "permlanex16", &[old, value, low, high, ..]) if processor.has_feature("permlane") => {
                 let picks = [self.first_lane(low), self.first_lane(high)];
-                let (picks, parameter) = (self.join(&picks), u32::from(name.contains('x')) | number(4) << 1);
+                let (picks, parameter) = (self.graph.join(&picks), u32::from(name.contains('x')) | number(4) << 1);
                 // With `bound_ctrl`, a lane whose source is inactive gets zero.
                 let old = if number(5) == 1 { self.number(self.graph.width(old), 0) } else { old };
                 self.by_words(&[old, value], |this, words| {
@@ -188,7 +188,7 @@ impl Lifted<'_> {
             apply(self, &words)
         };
         let words: Vec<Id> = (0..width).step_by(32).map(word).collect::<Option<_>>()?;
-        let words = self.join(&words);
+        let words = self.graph.join(&words);
         Some(self.graph.slice(words, 0, width))
     }
 

@@ -231,7 +231,7 @@ impl Lifted<'_> {
                     .extend((!shared.is_empty()).then(|| self.graph.slice(loaded, 8 * start as u32, bits_in(&shared))));
             }
         }
-        Ok(self.join(&pieces))
+        Ok(self.graph.join(&pieces))
     }
 
     fn issue_load(&mut self, run: usize, mut transfer: Transfer, signed: bool) -> Result<Id, String> {
@@ -273,7 +273,7 @@ impl Lifted<'_> {
                     }
                 }
                 pieces.sort_unstable();
-                data.push(self.join(&pieces.iter().map(|&(_, piece)| piece).collect::<Vec<_>>()));
+                data.push(self.graph.join(&pieces.iter().map(|&(_, piece)| piece).collect::<Vec<_>>()));
             }
             self.issue(&run, &transfer, ordering, &data, None)?;
         }

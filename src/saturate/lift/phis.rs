@@ -50,7 +50,7 @@ impl<'a> Lifted<'a> {
                 class
             };
             let classes: Vec<Id> = pieces(ty).map(piece).collect();
-            let class = self.join(&classes);
+            let class = self.graph.join(&classes);
             self.values[id.index()].push(class);
         }
         Ok(Some(made))
@@ -109,7 +109,7 @@ impl<'a> Lifted<'a> {
                 self.join_classes(self.block(), &incoming, spread.unwrap_or(Spread::Divergent), width)
             };
             let classes: SmallVec<[Id; 4]> = pieces(ty).map(piece).collect();
-            self.join(&classes)
+            self.graph.join(&classes)
         };
         Ok(types.into_iter().enumerate().map(field).collect())
     }
@@ -181,7 +181,7 @@ impl<'a> Lifted<'a> {
                 self.join_classes(landing, &[(made, Some(piece))], spread, width)
             };
             let classes: SmallVec<[Id; 4]> = pieces(ty).map(piece).collect();
-            self.join(&classes)
+            self.graph.join(&classes)
         };
         let escaped: Fields = fields.into_iter().zip(types).map(escape).collect();
         self.escaped.insert((id, landing), escaped.clone());

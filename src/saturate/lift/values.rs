@@ -56,7 +56,7 @@ impl Lifted<'_> {
         };
         let members = members.into_iter().map(|member| self.constant(member)).collect::<Result<Vec<_>, _>>()?;
         let members: Fields = members.into_iter().flatten().collect();
-        Ok(if module.types().shape(constant.ty).is_some() { smallvec![self.join(&members)] } else { members })
+        Ok(if module.types().shape(constant.ty).is_some() { smallvec![self.graph.join(&members)] } else { members })
     }
 
     /// Adds an operation on scalars whose own width is that of `typed`.
@@ -70,17 +70,6 @@ impl Lifted<'_> {
             true => self.graph.add(Operation::new(extension, Type::scalar(width)), &[value]),
             false => self.graph.slice(value, 0, width),
         }
-    }
-
-    /// The parts side by side, halved where the rules split vectors.
-    pub(super) fn join(&mut self, parts: &[Id]) -> Id {
-        if let &[only] = parts {
-            return only;
-        }
-        let (low, high) = parts.split_at(parts.len().next_power_of_two() / 2);
-        let halves = [self.join(low), self.join(high)];
-        let width = halves.iter().map(|&half| self.graph.width(half)).sum();
-        self.graph.add(Operation::new(Op::Concat, Type::scalar(width)), &halves)
     }
 
     pub(super) fn lanes(&mut self, vector: Value) -> Result<Vec<Id>, String> {
@@ -137,7 +126,7 @@ impl Lifted<'_> {
                 let width = self.module.shape(instruction.ty)?.width();
                 let lanes: Vec<Id> =
                     self.lanes(operands[0])?.into_iter().map(|l| self.resize(Op::Zext, l, width)).collect();
-                self.join(&lanes)
+                self.graph.join(&lanes)
             }
             ir::Op::ExtractElement => self.extract_element(operands[0], operands[1], instruction.ty)?,
             ir::Op::InsertElement => self.insert_element(operands[0], operands[1], operands[2])?,
@@ -148,18 +137,18 @@ impl Lifted<'_> {
                 let mask = self.module.shuffle_mask(instruction).enumerate();
                 let lanes: Vec<Id> =
                     mask.map(|(at, from)| sources[from.map_or(at % sources.len(), |n| n as usize)]).collect();
-                self.join(&lanes)
+                self.graph.join(&lanes)
             }
             ir::Op::Cast(CastOp::AddrSpaceCast) => {
                 let lanes = self.lanes(operands[0])?.into_iter().map(|lane| self.cast_space(instruction, lane));
                 let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
-                self.join(&lanes)
+                self.graph.join(&lanes)
             }
             ir::Op::GetElementPtr(ty) => {
                 let lanes =
                     (0..self.module.shape(instruction.ty)?.lanes()).map(|lane| self.step(instruction, *ty, lane));
                 let lanes = lanes.collect::<Result<Vec<_>, _>>()?;
-                self.join(&lanes)
+                self.graph.join(&lanes)
             }
             _ => return self.expand(id, instruction),
         };
@@ -202,7 +191,7 @@ impl Lifted<'_> {
         let four = self.number(32, 4);
         let shift = self.apply(Op::Shl, index, &[index, four]);
         let spare = self.graph.slice(vector, 0, 16);
-        let whole = if width == self.graph.width(vector) { vector } else { self.join(&[vector, spare]) };
+        let whole = if width == self.graph.width(vector) { vector } else { self.graph.join(&[vector, spare]) };
         Some((whole, self.resize(Op::Zext, shift, width)))
     }
 
@@ -211,10 +200,10 @@ impl Lifted<'_> {
         let Some((number, shift)) = self.as_one_number(whole, index, self.graph.width(new)) else {
             let mut lanes = self.lanes(vector)?;
             lanes.iter_mut().enumerate().for_each(|(at, lane)| *lane = self.select_lane(index, at, new, *lane));
-            return Ok(self.join(&lanes));
+            return Ok(self.graph.join(&lanes));
         };
         let width = self.graph.width(number);
-        let (half, everywhere) = (self.number(width, 0xffff), self.join(&vec![new; width as usize / 16]));
+        let (half, everywhere) = (self.number(width, 0xffff), self.graph.join(&vec![new; width as usize / 16]));
         let mask = self.apply(Op::Shl, half, &[half, shift]);
         let changes = self.apply(Op::Xor, number, &[everywhere, number]);
         let changes = self.apply(Op::And, number, &[changes, mask]);

@@ -1,6 +1,7 @@
 //! What the assembly says of a kernel: its descriptor, and its entry in the metadata note.
 
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
 
 use super::{Assembly, Externals, Scope};
 
@@ -64,7 +65,8 @@ pub struct Note {
 impl Note {
     /// Each kernel of a block of metadata, by the symbol of its descriptor. The error names what its entry lacks.
     pub(super) fn read_all(text: &str) -> Vec<(String, Result<Self, String>)> {
-        let documents = YamlLoader::load_from_str(text.trim()).unwrap_or_default();
+        let documents =
+            is_modest(text.trim()).then(|| YamlLoader::load_from_str(text.trim()).ok()).flatten().unwrap_or_default();
         let kernels = documents.iter().filter_map(|document| document["amdhsa.kernels"].as_vec()).flatten();
         kernels.filter_map(|kernel| Some((kernel[".symbol"].as_str()?.to_owned(), Self::read(kernel)))).collect()
     }
@@ -88,6 +90,22 @@ impl Note {
             uses_dynamic_stack: kernel[".uses_dynamic_stack"].as_bool() == Some(true),
         })
     }
+}
+
+/// Whether YAML is safe to load. The loader recurses on nesting and copies what an alias names, and metadata needs
+/// five levels and no alias.
+fn is_modest(text: &str) -> bool {
+    let (mut parser, mut depth) = (Parser::new_from_str(text), 0);
+    while depth < 32 {
+        match parser.next_token() {
+            Ok((Event::SequenceStart(..) | Event::MappingStart(..), _)) => depth += 1,
+            Ok((Event::SequenceEnd | Event::MappingEnd, _)) => depth -= 1,
+            Ok((Event::StreamEnd, _)) => return true,
+            Ok((Event::Alias(_), _)) | Err(_) => break,
+            Ok(_) => {}
+        }
+    }
+    false
 }
 
 impl Assembly {
