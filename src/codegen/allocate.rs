@@ -47,6 +47,8 @@ struct Allocator<'a> {
     calls: Timeline,
     /// The VGPRs that only whole-wave code may have, since it writes the lanes that other values are parked in.
     kept_apart: Vec<u16>,
+    /// The VGPRs after which the wave must own another.
+    amounts: Vec<Virtual>,
 }
 
 /// The order in which groups get their registers.
@@ -157,6 +159,9 @@ impl<'a> Allocator<'a> {
             budget,
             calls,
             kept_apart: Vec::new(),
+            amounts: (code.ops().filter_map(|op| op.faulty_amount(code.processor)))
+                .filter(|&amount| code.bank(amount).file() == Some(File::Vector))
+                .collect(),
         }
     }
 
@@ -230,6 +235,9 @@ impl<'a> Allocator<'a> {
                     (is_kept == is_apart || is_apart && register.start().is_none()) && !register.conflicts(own)
                 })
                 && (self.code.processor.preserves(file, number) || !self.calls.conflicts(own))
+                && (self.amounts.is_empty()
+                    || !self.budget.is_last_of_its_wave(number)
+                    || self.amounts.iter().all(|&amount| self.home(amount) != (at, (number - first).into())))
         };
         let fits =
             i32::from(first) % group.alignment.0 == group.alignment.1 && (first..).zip(&group.timelines).all(is_free);

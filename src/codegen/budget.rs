@@ -1,7 +1,7 @@
 //! The registers that allocation may give out.
 
 use crate::saturate::Skeleton;
-use crate::target::{File, Processor, abi};
+use crate::target::{File, Processor, Register, abi};
 
 /// The fewest VGPRs with which a function can pass arguments and keep anything across a call.
 const FEWEST_FOR_CALLS: u16 = 48;
@@ -68,6 +68,13 @@ impl Budget {
                 }
                 File::Scalar => self.is_kernel && !self.calls || !linkage.contains(&number),
             }
+    }
+
+    /// Whether a VGPR ends a block, and owning the next one too is not allowed or costs a wave.
+    pub fn is_last_of_its_wave(&self, number: u16) -> bool {
+        let waves = |vgprs| self.processor.occupancy(vgprs, 0);
+        Register::vector(number, 1).ends_block()
+            && (number + 1 >= self.ends[0] || waves(number + 2) < waves(number + 1))
     }
 
     /// Whether using a register means saving it for the caller.

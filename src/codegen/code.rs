@@ -234,6 +234,16 @@ impl<R: Copy> Op<R> {
             || matches!(self.action, Action::Compute { instruction, encoding: Encoding::Dpp(_), .. } if self.operands.len() > instruction.operands.len())
     }
 
+    /// The amount of a shift that [reads past it](Processor::reads_past_amount).
+    pub fn faulty_amount(&self, processor: &Processor) -> Option<R> {
+        match (self.action, self.operands.first()?.0) {
+            (Action::Compute { instruction, .. }, Argument::Register(amount)) => {
+                processor.reads_past_amount(instruction).then_some(amount)
+            }
+            _ => None,
+        }
+    }
+
     /// The registers that it reads.
     pub fn reads(&self) -> impl Iterator<Item = R> {
         self.operands.iter().filter_map(|(operand, _)| match operand {

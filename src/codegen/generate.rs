@@ -11,7 +11,7 @@ use super::lower::{Body, Strategy};
 use super::spill::Room;
 use super::{
     Listing, constraints, control, delays, finish, hazards, hoist, jumps, lower, moves, pairs, place, prune, schedule,
-    spill, waits, whole_wave,
+    spill, traps, waits, whole_wave,
 };
 use crate::ir::Module;
 use crate::saturate::{Plan, Skeleton};
@@ -287,7 +287,8 @@ impl Generator<'_> {
     }
 
     fn finish(&self, code: &Code, firsts: &[u16], frame: &Frame) -> Result<Listing, Shortage> {
-        let mut ops = jumps::tidy(finish::with_registers(code, firsts, frame, self.processor));
+        let mut ops = finish::with_registers(code, firsts, frame, self.processor);
+        ops = jumps::tidy(traps::complete(ops, self.processor));
         ops = moves::join_words(moves::drop_repeated(ops), self.processor);
         if self.processor.has_dual_issue() {
             ops = pairs::join(ops, self.processor);
@@ -302,7 +303,7 @@ impl Generator<'_> {
             Argument::Distance { global, .. } => Some((global, Name::of(self.module, global).to_string())),
             _ => None,
         };
-        let (usage, names) = (frame.usage().with_ops(&ops), ops.iter().filter_map(named).collect());
+        let (usage, names) = (frame.usage().with_ops(&ops, self.processor), ops.iter().filter_map(named).collect());
         if usage.stack_bytes > abi::MAX_STACK_BYTES {
             Err(Shortage::Stack)
         } else {

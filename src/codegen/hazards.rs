@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::code::{Action, Argument, Issue, Op};
 use super::jumps::labels;
-use crate::target::{Access, Cure, Encoding, Family, File, HazardWindow, Part, Processor, Register};
+use crate::target::{Access, Cure, Encoding, Family, File, HazardWindow, Part, Processor, Register, abi};
 
 /// No hazard that wait states cure reaches further than this many instructions past a jump.
 const LOOKAHEAD: usize = 5;
@@ -55,10 +55,14 @@ pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>
         // Other hazards reach too far to be followed, so they end before control leaves.
         let leaves = matches!(op.action, Action::Jump { .. } | Action::Call(_) | Action::Return);
         let after_jump = |window: &HazardWindow| {
-            let Action::Jump { label, .. } = op.action else { return None };
-            let mut taken = window.clone();
-            taken.issue(next.clone());
-            let states = missing_after_jump(taken, &ops, labels[&label], &labels, LOOKAHEAD);
+            let states = match op.action {
+                Action::Jump { label, .. } => {
+                    let mut taken = window.clone();
+                    taken.issue(next.clone());
+                    missing_after_jump(taken, &ops, labels[&label], &labels, LOOKAHEAD, processor)
+                }
+                _ => missing_in_other_function(window, op, processor),
+            };
             (states > 0).then_some(Cure::WaitStates(states))
         };
         // Nothing can stand within a pair.
@@ -96,6 +100,21 @@ pub fn insert(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>
     safe
 }
 
+/// The wait states that a callee, or the caller, could lack if `op` goes there.
+fn missing_in_other_function(window: &HazardWindow, op: &Op<Register>, processor: &Processor) -> u32 {
+    match op.action {
+        // A callee starts with a wait, and has no use for its own address.
+        Action::Call(_) => window.missing_for_unknown(2, |written| {
+            written.overlaps(abi::STACK_POINTER) || op.reads().skip(1).any(|read| read.overlaps(written))
+        }),
+        Action::Return => window.missing_for_unknown(1, |written| {
+            !written.overlaps(abi::RETURN_ADDRESS)
+                && written.numbers().any(|number| processor.preserves(File::Scalar, number))
+        }),
+        _ => 0,
+    }
+}
+
 /// The wait states that the code from `start` on lacks for what came before the jump to it.
 fn missing_after_jump(
     window: HazardWindow,
@@ -103,6 +122,7 @@ fn missing_after_jump(
     start: usize,
     labels: &HashMap<usize, usize>,
     mut left: usize,
+    processor: &Processor,
 ) -> u32 {
     let (mut window, mut worst) = (window, 0);
     for op in &ops[start..] {
@@ -112,10 +132,11 @@ fn missing_after_jump(
         }
         // What the code there brings about itself is cured there.
         worst = worst.max(window.missing_wait_states(&next).map_or(0, |(_, states)| states));
+        worst = worst.max(missing_in_other_function(&window, op, processor));
         window.idle(1);
         left -= 1;
         if let Action::Jump { label, .. } = op.action {
-            worst = worst.max(missing_after_jump(window.clone(), ops, labels[&label], labels, left));
+            worst = worst.max(missing_after_jump(window.clone(), ops, labels[&label], labels, left, processor));
         }
         if !op.action.falls_through() {
             break;

@@ -22,6 +22,7 @@ mod print;
 mod prune;
 mod schedule;
 mod spill;
+mod traps;
 mod usage;
 mod waits;
 mod whole_wave;

@@ -79,9 +79,8 @@ fn as_pair(one: &Op<Register>, other: &Op<Register>, processor: &Processor) -> O
             Some(DualHalf { instruction: pairable(op)?, destination: op.results[0].first, operands })
         };
         let lists = [first, second].map(operands);
-        let conflict = processor.dual_conflict(half(first, &lists[0])?, half(second, &lists[1])?);
-        conflict
-            .is_none()
+        let (x, y) = (half(first, &lists[0])?, half(second, &lists[1])?);
+        (processor.dual_conflict(x, y).is_none() && x.is_safe_before(y))
             .then(|| [Op { issue: Issue::First, ..first.clone() }, Op { issue: Issue::Second, ..second.clone() }])
     };
     let (one_swapped, other_swapped) = (swapped(one), swapped(other));

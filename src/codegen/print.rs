@@ -81,6 +81,9 @@ impl Display for Line<'_> {
                     let half = if op.results[0].first == Register::FLAT_SCRATCH.first { "LO" } else { "HI" };
                     write!(f, " hwreg(HW_REG_FLAT_SCR_{half}), {value}")
                 }
+                [(Argument::Literal(field), _)] if instruction.family == Family::GetMode => {
+                    write!(f, " {}, hwreg({}, {}, {})", op.results[0], field & 63, field >> 6 & 31, (field >> 11) + 1)
+                }
                 _ => computation(f, op, processor, instruction, encoding, destination),
             },
             Action::Memory(access, addressing) => memory(f, op, access, addressing),

@@ -3,7 +3,7 @@
 use super::code::{Action, Op};
 use crate::ir::GlobalId;
 use crate::target::kernel::Inputs;
-use crate::target::{File, Register, abi};
+use crate::target::{File, Processor, Register, abi};
 
 /// The resources of one function, without those of its callees.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,8 +34,11 @@ pub struct Usage {
 
 impl Usage {
     /// Adds what the ops touch and call.
-    pub(super) fn with_ops(mut self, ops: &[Op<Register>]) -> Self {
+    pub(super) fn with_ops(mut self, ops: &[Op<Register>], processor: &Processor) -> Self {
         for op in ops {
+            if let Some(amount) = op.faulty_amount(processor).filter(|amount| amount.ends_block()) {
+                self.vgprs = self.vgprs.max(amount.numbers().end + 1);
+            }
             for register in op.reads().chain(op.results.iter().copied()) {
                 let end = register.numbers().end;
                 match register.file {

@@ -1,7 +1,7 @@
 //! Instructions: one shape for all, with an operation that says what the operands are.
 
 use std::fmt;
-use std::ops::{BitOr, BitOrAssign};
+use std::ops::{BitOr, BitOrAssign, Sub};
 
 use smallvec::SmallVec;
 
@@ -390,6 +390,14 @@ impl Flags {
     /// Whether some flag of `other` is set.
     pub fn intersects(self, other: Self) -> bool {
         self.0 & other.0 != 0
+    }
+}
+
+impl Sub for Flags {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
     }
 }
 

@@ -28,7 +28,7 @@ pub struct Meaning {
     pub inputs: SmallVec<[Input; 3]>,
 }
 
-/// An instruction and a step of its expansion, which is 0 for its [`Meaning`].
+/// An instruction and a step of its expansion, which is 0 for its [`Meaning`]. See also [`super::Fusion::site`].
 pub type Site = (InstId, StepId);
 
 /// How the compiler computes a loose operation.

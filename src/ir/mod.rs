@@ -32,6 +32,7 @@ mod check;
 mod denormals;
 mod edit;
 mod function;
+mod fusion;
 mod global;
 mod instruction;
 mod intrinsic;
@@ -55,6 +56,7 @@ pub use denormals::Denormals;
 pub use edit::Draft;
 pub(crate) use edit::{Editor, Outcome};
 pub use function::{Block, BlockId, CallingConvention, Function, Parameter};
+pub use fusion::Fusion;
 pub use global::{Alias, ComdatKind, Global, GlobalId, Linkage, Symbol, UnnamedAddr, Variable, Visibility};
 pub use instruction::{
     Access, AtomicOrdering, BinaryOp, Call, CastOp, Flags, FloatPredicate, InstId, Instruction, IntPredicate, Op,

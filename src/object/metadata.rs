@@ -44,7 +44,7 @@ const HIDDEN: [(&str, u64, u64, Wanted); 23] = [
     ("dynamic_lds_size", 120, 4, Wanted::WithDynamicLocalMemory),
     ("private_base", kernel::APERTURE_OFFSETS[0], 4, Wanted::WithoutApertures),
     ("shared_base", kernel::APERTURE_OFFSETS[1], 4, Wanted::WithoutApertures),
-    ("queue_ptr", 200, 8, Wanted::Unless("amdgpu-no-queue-ptr")),
+    ("queue_ptr", kernel::QUEUE_OFFSET, 8, Wanted::Unless("amdgpu-no-queue-ptr")),
 ];
 
 /// The same in code object version 4. Of two at one offset, the first that is wanted counts.

@@ -51,7 +51,7 @@ pub fn expand(draft: &mut Draft, processor: &Processor) -> Result<bool, Fault> {
                 if !needs_expansion(editor.module, editor.function, &editor.function[id], processor) {
                     return Outcome::Keep;
                 }
-                Outcome::Replace(expand_one(editor, &editor.function[id].clone(), processor))
+                expand_one(editor, &editor.function[id].clone(), processor).map_or(Outcome::Remove, Outcome::Replace)
             });
         });
     }
@@ -77,7 +77,9 @@ impl Atomic {
 fn needs_expansion(module: &Module, function: &Function, instruction: &Instruction, processor: &Processor) -> bool {
     let Some(Atomic { size, .. }) = Atomic::of(module, function, instruction) else { return false };
     match instruction.op {
-        Op::Load(_) | Op::Store(_) => false,
+        Op::Load(_) | Op::Store(_) => {
+            !processor.has_feature("gfx9") && may_be_wide_and_private(module, function, instruction, processor)
+        }
         _ if size < WORD || may_be_wide_and_private(module, function, instruction, processor) => true,
         Op::AtomicRmw(..) => processor.native_atomic(module, function, instruction).is_none(),
         _ => false,
@@ -99,20 +101,24 @@ fn may_be_wide_and_private(
         && processor.knows_apertures(function)
 }
 
-fn expand_one(editor: &mut Editor, atomic: &Instruction, processor: &Processor) -> Value {
+/// Gives the result, unless it is a store.
+fn expand_one(editor: &mut Editor, atomic: &Instruction, processor: &Processor) -> Option<Value> {
     if !may_be_wide_and_private(editor.module, editor.function, atomic, processor) {
-        return as_shared(editor, atomic, processor);
+        return Some(as_shared(editor, atomic, processor));
     }
-    let is_private = editor.call("amdgcn.is.private", TypeId::I1, &atomic.operands[..1]);
-    let result = editor.either(is_private, |editor, is_private| {
-        if !is_private {
-            return Some(as_shared(editor, atomic, processor));
+    let pointer = atomic.pointer_operand().expect("it reaches memory");
+    let is_private = editor.call("amdgcn.is.private", TypeId::I1, &[atomic.operands[pointer]]);
+    editor.either(is_private, |editor, is_private| match atomic.op {
+        _ if is_private => {
+            let mut private = atomic.clone();
+            private.operands[pointer] = editor.cast_to_space(atomic.operands[pointer], space::PRIVATE);
+            as_plain(editor, &private)
         }
-        let mut private = atomic.clone();
-        private.operands[0] = editor.cast_to_space(atomic.operands[0], space::PRIVATE);
-        as_plain(editor, &private)
-    });
-    result.expect("both arms have a result")
+        Op::Load(_) | Op::Store(_) => {
+            Some(editor.value(atomic.op.clone(), atomic.ty, &atomic.operands)).filter(|_| atomic.ty != TypeId::VOID)
+        }
+        _ => Some(as_shared(editor, atomic, processor)),
+    })
 }
 
 /// Gives the result, unless it is a store.

@@ -9,6 +9,7 @@
 //! - The allocas that remain escape, are volatile, or are too large to index in registers.
 //! - Each `atomicrmw` is [native](Processor::native_atomic), each `cmpxchg` has 32 or 64 bits, nothing private is
 //!   atomic, and no flat atomic of 64 bits can meet a private address.
+//! - A product with `contract` is used only by sums that can be fused with it.
 //! - All lanes that make a call together call one address.
 //! - Every block is reachable, every loop has one entry, no branch is on a constant, and nothing is dead.
 
@@ -22,6 +23,7 @@ mod dead;
 mod expressions;
 mod forward;
 mod loops;
+mod products;
 mod promote;
 mod selects;
 mod spaces;
@@ -57,6 +59,7 @@ pub fn prepare_with<'m>(
         return Err(end.span.fault(format!("`{}`", end.op.name())));
     }
     let mut draft = Draft::new(module, function);
+    products::keep_needed_apart(&mut draft);
     expressions::expand(&mut draft);
     simplify(&mut draft, processor);
     let has = |draft: &Draft, test: &dyn Fn(&Module, &Instruction) -> bool| {

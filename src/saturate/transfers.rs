@@ -39,6 +39,8 @@ pub struct Run {
     pub exact: bool,
     /// Whether nothing writes what it reads.
     pub invariant: bool,
+    /// Whether it may reach the stack by instructions that find only one word of a lane there.
+    pub by_words: bool,
 }
 
 pub fn overlap(a: &Range<i64>, b: &Range<i64>) -> Range<i64> {
@@ -52,7 +54,8 @@ impl Run {
         let offset = if footprint.pointer.offset.unsigned_abs() < 1 << 62 { footprint.pointer.offset } else { 0 };
         let members = vec![Member { bytes: offset..offset + footprint.bytes as i64, align }];
         let pointer = footprint.pointer.moved(-offset);
-        Self { family, space, address_space: footprint.space, pointer, members, exact: false, invariant: false }
+        let (address_space, by_words) = (footprint.space, space == Space::Stack);
+        Self { family, space, address_space, pointer, members, exact: false, invariant: false, by_words }
     }
 
     /// What some of its bytes are.
@@ -97,7 +100,7 @@ impl Run {
         let must_align = self.address_space != space::GLOBAL
             && self.address_space != space::CONSTANT
             && !processor.has_feature("gfx9");
-        let sizes: &[i64] = if self.space == Space::Stack { &[4, 2, 1] } else { &[16, 12, 8, 4, 2, 1] };
+        let sizes: &[i64] = if self.by_words { &[4, 2, 1] } else { &[16, 12, 8, 4, 2, 1] };
         let mut pieces: Vec<Range<i64>> = Vec::new();
         for range in ranges {
             let mut at = pieces.last().map_or(range.start, |last| range.start.max(last.end));

@@ -10,7 +10,7 @@ use super::driver::Application;
 use super::node::Head;
 use super::{Lifted, Plan, Saturator};
 use crate::ir::Refinement;
-use crate::ops::Operation;
+use crate::ops::{Op, Operation};
 use crate::rules::{Effect, Graph};
 use crate::target::Inliner;
 use crate::term::{Bindings, Builder, Kind, Step, StepId, TermId};
@@ -29,7 +29,11 @@ impl Lifted<'_> {
             let input =
                 |(index, &class)| (class, program.0.push(Step::Input { index, width: self.graph.width(class) }));
             let operands: Vec<_> = classes.iter().enumerate().map(input).collect();
-            let result = replayer.replay(operation, &operands, &mut program, 0)?;
+            let result = replayer.replay(operation, &operands, &mut program, 0).or_else(|| {
+                // A fused sum must be told of, since its own reference result is another.
+                let steps: Vec<_> = operands.iter().map(|&(_, step)| step).collect();
+                (operation.op == Op::Fmuladd).then(|| program.operation(operation, &steps))?
+            })?;
             program.0.output(result);
             Some(Refinement { site, program: program.0 })
         };

@@ -139,6 +139,11 @@ impl Processor {
     }
 }
 
+/// Where the trap handler takes the address of the queue, before gfx9.
+pub const TRAP_QUEUE: Register = Register::scalar(0, 2);
+/// The code with which `s_trap` aborts.
+pub const ABORT: u32 = 2;
+
 /// [`Processor::preserves`] where s0 to s3 describe the stack.
 pub fn is_preserved(file: File, number: u16) -> bool {
     match (file, number) {

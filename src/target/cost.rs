@@ -63,7 +63,8 @@ impl Processor {
             (Some(Encoding::Long | Encoding::Sdwa | Encoding::Packed | Encoding::Dpp(_)), _) => true,
             (_, Family::FirstLane | Family::Swap) => false,
             (_, Family::ReadLane | Family::WriteLane) => self.has_feature("gfx8"),
-            (_, Family::Cache | Family::Permute | Family::Clock) => true,
+            (_, Family::Clock) => instruction.literal.is_none(),
+            (_, Family::Cache | Family::Permute) => true,
             _ => instruction.space.is_some() || family.runs_on_vector_alu() && !family.has_short_encoding(),
         };
         // These hold 16 bits within their own word.

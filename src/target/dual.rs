@@ -36,6 +36,28 @@ pub struct DualHalf<'a> {
 /// The banks that the VGPRs of each operand's place are spread over.
 const BANKS: [u16; 3] = [4, 4, 2];
 
+impl DualHalf<'_> {
+    /// Whether a pair that the encoding allows is also free of two faults, which `llc` 22 does not avoid yet: the wait for
+    /// a source can be lost where the two in its place are both even or both odd, and the second half may see what the
+    /// first writes.
+    pub fn is_safe_before(self, second: Self) -> bool {
+        let shares_parity = |(one, other): (&DualOperand, &DualOperand)| {
+            one.vgpr().zip(other.vgpr()).is_some_and(|(a, b)| a % 2 == b % 2)
+        };
+        !self.operands.iter().zip(second.operands).any(shares_parity)
+            && second.operands.iter().all(|operand| operand.vgpr() != Some(self.destination))
+    }
+}
+
+impl DualOperand {
+    fn vgpr(&self) -> Option<u16> {
+        match *self {
+            Self::Register(register) if register.file == super::File::Vector => Some(register.first),
+            _ => None,
+        }
+    }
+}
+
 impl Processor {
     /// Whether it issues pairs at all.
     pub fn has_dual_issue(&self) -> bool {
@@ -49,10 +71,7 @@ impl Processor {
 
     /// Why two instructions cannot be a pair in this order, on a processor that issues pairs.
     pub fn dual_conflict(&self, first: DualHalf, second: DualHalf) -> Option<&'static str> {
-        let vgpr = |operand: &DualOperand| match *operand {
-            DualOperand::Register(register) if register.file == super::File::Vector => Some(register.first),
-            _ => None,
-        };
+        let vgpr = DualOperand::vgpr;
         let shares_bank = |((one, other), banks)| vgpr(one).zip(vgpr(other)).is_some_and(|(a, b)| (a ^ b) % banks == 0);
         let all = || first.operands.iter().chain(second.operands);
         let distinct = |counted: &dyn Fn(&DualOperand) -> bool| {

@@ -173,6 +173,14 @@ impl Processor {
             && self.has_feature("faulty-mad-overlap")
     }
 
+    /// Whether an instruction's first operand, in a VGPR that [ends a block](super::Register::ends_block), needs the wave to own
+    /// the next one too.
+    pub fn reads_past_amount(&self, instruction: &Instruction) -> bool {
+        instruction.family == Family::Vop3
+            && instruction.operands[0].ty.bits() == 6
+            && self.has_feature("faulty-shift-amount")
+    }
+
     /// The short twin of a multiply-add, which overwrites its addend.
     pub fn accumulating(&self, instruction: &Instruction) -> Option<&'static Instruction> {
         let ty = instruction.name.strip_prefix("v_fma_")?;

@@ -99,6 +99,8 @@ pub struct Instruction {
     pub(super) one_scalar: bool,
     /// Whether it lacks DPP where other long instructions have it.
     pub(super) lacks_dpp: bool,
+    /// Whether it is a cache instruction that only a wait shows to be done.
+    writes_back: bool,
     pub(super) spellings: Vec<Spelling>,
 }
 
@@ -132,13 +134,15 @@ impl Instruction {
             Some(Space::Local) => (false, true, true),
             Some(Space::Scalar) => (false, true, false),
             None if self.family == Family::Permute => (false, true, true),
+            None if self.writes_back => (true, false, false),
             None => (false, self.family == Family::Signal && self.implicit == Some(Register::M0), false),
         };
         Counters { vm, vs: false, lgkm, in_order }
     }
 }
 
-const OPTIONS: [&str; 23] = [
+const OPTIONS: [&str; 24] = [
+    ":writes-back",
     ":no-dpp",
     ":dual",
     ":one-scalar",
@@ -310,6 +314,7 @@ impl<'s> Entry<'s> {
             needs: if clamp { needs.union(Features::named("gfx8", true, features)) } else { needs },
             dual: dual.flatten().filter(|_| !clamp),
             one_scalar: options.flag(":one-scalar")?,
+            writes_back: options.flag(":writes-back")?,
             lacks_dpp: options.flag(":no-dpp")?,
             spellings: Vec::new(),
             source: self.source.clone(),

@@ -12,6 +12,8 @@ const IMPLICIT_ALIGN: u64 = 8;
 /// Where the runtime leaves the upper words of the private and the local aperture, among the implicit arguments, for a
 /// processor that has no registers for them.
 pub const APERTURE_OFFSETS: [u64; 2] = [192, 196];
+/// Where it leaves the address of the queue.
+pub const QUEUE_OFFSET: u64 = 200;
 
 /// What some processors must be started with: see `sixteen-sgprs` in `isa/platforms.isa`.
 const LEAST_FILLED_SGPRS: u16 = 16;

@@ -131,6 +131,13 @@ fn layer(classes: &Table, instructions: &Table) -> Result<HashMap<InstId, u32>, 
         let is_own = all.iter().any(|it| it.name == *name.get_ref());
         if !add(price, &|it| if is_own { [&it.name, &it.mnemonic].contains(&name.get_ref()) } else { is_spelled(it) })?
         {
+            let suffixes = ["_e32", "_e64", "_e64_dpp", "_dpp", "_sdwa"];
+            if let Some(bare) = suffixes.iter().find_map(|suffix| name.get_ref().strip_suffix(suffix)) {
+                let advice = format!("a price holds for every encoding, so drop the suffix: `{bare}`");
+                return Err(
+                    Span::from(name.span()).fault(format!("unknown instruction `{}`; {advice}", name.get_ref()))
+                );
+            }
             return Err(unknown(name, "instruction", all.iter().map(|instruction| instruction.name.as_str())));
         }
     }

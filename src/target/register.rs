@@ -64,6 +64,11 @@ impl Register {
         Self::vector(Self::FIRST_AGPR + first, count)
     }
 
+    /// Whether it is the last VGPR of a block of 8.
+    pub fn ends_block(self) -> bool {
+        self.file == File::Vector && self.numbers().end.is_multiple_of(8)
+    }
+
     /// Whether these are AGPRs.
     pub fn is_accumulator(self) -> bool {
         self.file == File::Vector && self.first >= Self::FIRST_AGPR

@@ -164,6 +164,27 @@ impl HazardWindow {
         concerned.filter_map(lacking).max_by_key(|&(_, states)| states)
     }
 
+    /// The wait states that unknown code could lack, if it starts after `passing` more and may read the SGPRs that are
+    /// `live`. A call counts as the writer of its results, so a hazard after any instruction is seen from the other side.
+    pub fn missing_for_unknown(&self, passing: u32, live: impl Fn(Register) -> bool) -> u32 {
+        let can_be_met = |hazard: &Hazard, first: &Access| {
+            first.writes.iter().any(|&written| match hazard.trigger {
+                Trigger::Read(range) => written.overlaps(range) && (written.file == File::Vector || live(written)),
+                Trigger::Write(range) => written.overlaps(range),
+                Trigger::LaneSelect => written.file == File::Scalar && live(written),
+                Trigger::Touch | Trigger::OtherDot => written.file == File::Vector,
+                _ => false,
+            }) || matches!(hazard.trigger, Trigger::Overwrite | Trigger::Always)
+        };
+        let lacking = |hazard: &&Hazard| {
+            let states = hazard.wait_states.saturating_sub(passing);
+            let begins = |first: &Access| hazard.after.includes(first) && can_be_met(hazard, first);
+            let between = self.recent.iter().take(states as usize).position(|it| it.as_ref().is_some_and(begins))?;
+            Some(states - between as u32)
+        };
+        self.hazards.iter().filter(|hazard| hazard.after != Side::Any).filter_map(lacking).max().unwrap_or(0)
+    }
+
     /// The cure of a hazard that has begun, and that code after a jump could meet however far on.
     pub fn outstanding(&self) -> Option<Cure> {
         self.open.iter().find_map(|open| open.hazard.cure())

@@ -33,6 +33,8 @@ pub(super) struct Buffers<'s> {
     /// The parts of LDS and of each lane's stack that are there.
     local: Range<u64>,
     private: Range<u64>,
+    /// Whether a flat pointer may lead into that part of the stack.
+    pub has_flat_stack: bool,
     /// The element that was computed last, since its other bytes are mostly asked for next.
     latest: RefCell<Option<(Address, Bits)>>,
 }
@@ -40,11 +42,20 @@ pub(super) struct Buffers<'s> {
 impl<'s> Buffers<'s> {
     /// The memory of a launch, in which pointers lead into this part of LDS and never into the stack.
     pub fn for_launch(sampler: &'s Sampler, temper: Temper, local: Range<u64>, seed: u64) -> Self {
-        Self { sampler, seed, temper, buffers: Vec::new(), local, private: 0..0, latest: RefCell::default() }
+        Self {
+            sampler,
+            seed,
+            temper,
+            buffers: Vec::new(),
+            local,
+            private: 0..0,
+            has_flat_stack: false,
+            latest: RefCell::default(),
+        }
     }
 
     pub fn for_call(sampler: &'s Sampler, temper: Temper, local: Range<u64>, seed: u64) -> Self {
-        Self { private: CALLERS_FRAME, ..Self::for_launch(sampler, temper, local, seed) }
+        Self { private: CALLERS_FRAME, has_flat_stack: true, ..Self::for_launch(sampler, temper, local, seed) }
     }
 
     /// A pointer to memory that no earlier one leads to, or in LDS and the stack, is not likely to.
@@ -71,7 +82,7 @@ impl<'s> Buffers<'s> {
             (Space::Local, _) => within(&self.local, rng),
             (Space::Stack, _) => within(&self.private, rng),
             (Space::Flat, 0) if !self.private.is_empty() => SHARED_APERTURE | within(&self.local, rng),
-            (Space::Flat, 1) if !self.private.is_empty() => PRIVATE_APERTURE | within(&self.private, rng),
+            (Space::Flat, 1) if self.has_flat_stack => PRIVATE_APERTURE | within(&self.private, rng),
             (Space::Flat, 2..6) if let Some(&callee) = pick(&self.sampler.callees, rng) => callee,
             _ => {
                 // Just below a multiple of 2^32, an offset carries into the upper word.

@@ -78,7 +78,10 @@ impl Comparison<'_> {
     fn wave(&mut self, mask: u64, contends: bool, temper: Temper, rng: &mut Rng) -> Result<(), Verdict> {
         let (subject, sampler) = (self.subject, self.sampler);
         let mut dispatch = subject.grids.draw(subject.processor.lanes * rng.u32(1..=4), 1, rng).on(subject.processor);
-        let buffers = Buffers::for_call(sampler, temper, subject.furnish(&mut dispatch), rng.u64(..));
+        let mut buffers = Buffers::for_call(sampler, temper, subject.furnish(&mut dispatch), rng.u64(..));
+        // A wide atomic works on the stack only after a test for such an address.
+        buffers.has_flat_stack = subject.processor.knows_apertures(subject.function)
+            || subject.reach.instructions().all(|it| it.op.access().is_none_or(|access| access.ordering.is_none()));
         let mut arguments = Arguments::new(subject, sampler, buffers);
         if contends {
             arguments.contend();

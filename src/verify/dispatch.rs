@@ -4,7 +4,7 @@ use super::memory::{Block, DISPATCH_PACKET, KERNEL_ARGUMENTS, PRIVATE_APERTURE, 
 use crate::ops::Bits;
 use crate::target::Processor;
 use crate::target::abi::Implicit;
-use crate::target::kernel::APERTURE_OFFSETS;
+use crate::target::kernel::{APERTURE_OFFSETS, QUEUE_OFFSET};
 
 /// The most work-items of a work-group.
 pub(super) const MAX_GROUP_ITEMS: u32 = 1024;
@@ -138,7 +138,7 @@ impl Dispatch {
         (0..3).rfind(is_used).map_or(1, |axis| axis as u64 + 1)
     }
 
-    /// The hidden arguments that describe the grid and the apertures. The others point to services of the runtime.
+    /// The hidden arguments that describe the grid, the apertures and the queue. The others point to services of the runtime.
     pub fn hidden(&self) -> Vec<Hidden> {
         let on_axis = |(axis, letter): (usize, char)| {
             let fields = [
@@ -162,7 +162,8 @@ impl Dispatch {
             size: 4,
             value: base >> 32,
         });
-        "xyz".char_indices().flat_map(on_axis).chain([dimensions]).chain(apertures).collect()
+        let queue = Hidden { name: "hidden_queue_ptr".to_owned(), offset: QUEUE_OFFSET, size: 8, value: QUEUE };
+        "xyz".char_indices().flat_map(on_axis).chain([dimensions, queue]).chain(apertures).collect()
     }
 
     /// The hidden arguments where the ABI has them, whatever a kernel's metadata says.

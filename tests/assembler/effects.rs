@@ -23,6 +23,8 @@ pub fn add(processor: &Processor, instruction: &Instruction, claims: &mut Claims
         (_, "s_setreg_imm32_b32") => "hwreg(HW_REG_MODE, 4, 2), 3",
         (_, "s_setreg_b32") => "hwreg(HW_REG_MODE), s0",
         (_, "s_getreg_b32") => "s0, hwreg(HW_REG_MODE)",
+        (_, "s_sendmsg_rtn_b32") => "s0, 0x80",
+        (_, "s_sendmsg_rtn_b64") => "s[0:1], 0x83",
         (_, "s_set_gpr_idx_on") => "s0, gpr_idx(SRC0)",
         (_, "v_accvgpr_write_b32") => "a255, s0",
         (_, "v_accvgpr_read_b32") => "v255, a255",

@@ -4,12 +4,14 @@ mod bytes;
 mod calls;
 mod clang;
 mod command;
+mod contraction;
 mod control_flow;
 mod evaluator;
 mod examples;
 mod facts;
 mod files;
 mod generated;
+mod hardware;
 mod large;
 mod operations;
 mod processors;
@@ -99,6 +101,20 @@ fn verified_by(compiler: &Compiler, module: &Module) -> Compiled {
     let verifier = Verifier::new(compiler.processor());
     agreement(verifier, module, &compiled, &compiled.assembly).unwrap_or_else(|error| panic!("{error}"));
     compiled
+}
+
+/// The verdict on some assembly for `@f`, with no word from the compiler.
+fn verdict_on(name: &str, module: &Module, code: &str) -> Verdict {
+    let verifier = Verifier::new(Compiler::new(name).unwrap().processor());
+    verifier.verify(module, module.function("f").unwrap(), &assembly(code), None)
+}
+
+fn code_of_llc(name: &str, text: &str) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    let mut llc = std::process::Command::new("llc-22");
+    llc.args(["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={name}"), "-o", "-"]).arg(file.path());
+    String::from_utf8(llc.output().expect("llc-22").stdout).unwrap()
 }
 
 /// The lines of assembly that are instructions or the labels of blocks.

@@ -55,6 +55,30 @@ fn a_baseline_shows_a_change_and_can_fail_a_build() {
 }
 
 #[test]
+fn a_configuration_with_no_code_says_why_and_spoils_no_total() {
+    // It has a version, and gives no code.
+    let printed = Sandbox::with(&[("a.ll", PRODUCT)]).run("compare a.ll --llc true", 0);
+    assert!(printed.contains("llc SelectionDAG has no code for:\n  @product: "), "{printed}");
+    let sizes: Vec<_> = printed.lines().skip(1).take(3).filter_map(|line| line.split(' ').next_back()).collect();
+    assert_eq!(sizes, ["16", "-", "-"], "{printed}");
+}
+
+#[test]
+fn a_baseline_finds_files_by_name_and_tells_what_has_gone() {
+    let sandbox = Sandbox::with(&[("a.ll", &format!("{PRODUCT}{MASKED}"))]);
+    sandbox.run("compare a.ll --no-llc --json old.json", 0);
+    sandbox.write("a.ll", PRODUCT);
+    sandbox.says("compare ./a.ll --no-llc --baseline old.json", 0, "Only the baseline has:\n  @masked of a.ll");
+    let folder = sandbox.0.path().to_str().unwrap();
+    assert!(!sandbox.run(&format!("compare {folder}/a.ll --no-llc --html -"), 0).contains(folder));
+
+    std::fs::create_dir(sandbox.0.path().join("other")).unwrap();
+    sandbox.write("other/a.ll", PRODUCT);
+    let found = sandbox.json("compare a.ll other/a.ll --no-llc --json -");
+    assert_eq!([0, 1].map(|at| found["functions"][at]["module"].as_str().unwrap()), ["a.ll", "other/a.ll"]);
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
 fn the_bytes_of_both_compilers_are_those_of_the_assembler() {
     let (sandbox, idioms) = idioms();

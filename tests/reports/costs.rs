@@ -35,6 +35,7 @@ fn a_mistake_in_a_file_is_named_with_its_place() {
         ("\nper_byte = 1", "unknown field `per_byte`"),
         ("\nclasses.multipy = 1", "`multiply`"),
         ("\ninstructions.v_mul_lo_u33 = 1", "`v_mul_lo_u32`"),
+        ("\ninstructions.v_mul_lo_u32_e64 = 1", "drop the suffix: `v_mul_lo_u32`"),
         ("\nbase = 'cycle'", "`cycles`"),
         ("[[when]]\nfeature = 'gfx7000'", "unknown feature `gfx7000`"),
         ("\nclasses.full = -1", "-1"),

@@ -52,6 +52,8 @@ fn the_table_sorts_filters_and_opens_a_function() {
          enter('filter', 'script'); all('#functions td button')[0].click();
          seen.opened = [document.getElementById('detail').open, document.getElementById('detail-name').textContent];
          seen.harm = [document.title, all('img').length, all('#plot rect').length];
+         document.getElementById('plot').style.width = '372px'; dispatchEvent(new Event('resize'));
+         seen.legible = all('#plot text').map((label) => label.getBoundingClientRect().height >= 11);
          return seen;",
     );
     let expected = serde_json::json!({
@@ -63,6 +65,7 @@ fn the_table_sorts_filters_and_opens_a_function() {
         "sides": [false, true],
         "rules": true,
         "opened": [true, format!("@{HOSTILE}")],
+        "legible": [true, true, true, true, true],
         "harm": ["wavesat comparison", 0, 3],
     });
     assert_eq!(found, expected);

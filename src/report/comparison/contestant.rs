@@ -1,6 +1,7 @@
 //! Compiling, reading back and verifying.
 
 use std::collections::BTreeMap;
+use std::path::{Component, Path};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -69,13 +70,11 @@ impl Contest {
         contestants: &[Contestant],
         progress: impl Fn(&str, usize, usize) + Sync,
     ) -> Comparison {
-        let row = |module: &Module, function: &Function| Row {
-            module: module.source().name().to_owned(),
-            name: function.name().to_owned(),
-            cells: Vec::new(),
-        };
-        let mut functions: Vec<Row> =
-            modules.iter().flat_map(|it| compiled_in(it).map(|function| row(it, function))).collect();
+        let mut functions = Vec::new();
+        for (module, file) in modules.iter().zip(short_names(modules)) {
+            let row = |it: &Function| Row { module: file.clone(), name: it.name().to_owned(), cells: Vec::new() };
+            functions.extend(compiled_in(module).map(row));
+        }
         let (mut columns, total, done) = (Vec::new(), functions.len() * contestants.len(), AtomicUsize::new(0));
         for contestant in contestants {
             let (mut column, mut rows) = (contestant.column(), functions.iter_mut());
@@ -91,7 +90,7 @@ impl Contest {
             columns.push(column);
         }
         let models = self.models.iter().map(|(name, _)| name.clone()).collect();
-        let mut comparison = Comparison { models, columns, contrasts: Vec::new(), functions };
+        let mut comparison = Comparison { models, columns, contrasts: Vec::new(), functions, gone: Vec::new() };
         comparison.summarize();
         comparison
     }
@@ -175,6 +174,20 @@ impl Contestant {
         };
         Column { label, maker, target, model, micros: 0, totals: BTreeMap::new() }
     }
+}
+
+/// The name of each module's file, with as many of its folders as tell it from the others.
+fn short_names(modules: &[Module]) -> Vec<String> {
+    let parts = |module: &Module| {
+        let named = Path::new(module.source().name()).components().filter(|it| matches!(it, Component::Normal(_)));
+        named.map(|part| part.as_os_str().to_string_lossy().into_owned()).collect()
+    };
+    let paths: Vec<Vec<String>> = modules.iter().map(parts).collect();
+    let shorten = |path: &Vec<String>| {
+        let is_own = |&start: &usize| paths.iter().all(|other| other == path || !other.ends_with(&path[start..]));
+        path[(0..path.len()).rfind(is_own).unwrap_or(0)..].join("/")
+    };
+    paths.iter().map(shorten).collect()
 }
 
 fn compiled_in(module: &Module) -> impl Iterator<Item = &Function> {

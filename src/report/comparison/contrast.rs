@@ -80,8 +80,12 @@ impl Comparison {
             }
         }
         self.contrasts = contrasts;
+        // A column with no code at all would leave the others nothing to add up.
+        let has_code = |row: &Row, at: usize| row.cells[at].code().is_some();
+        let counted: Vec<usize> =
+            (0..self.columns.len()).filter(|&at| self.functions.iter().any(|row| has_code(row, at))).collect();
         let common: Vec<&Row> =
-            self.functions.iter().filter(|row| row.cells.iter().all(|it| it.code().is_some())).collect();
+            self.functions.iter().filter(|row| counted.iter().all(|&at| has_code(row, at))).collect();
         for (at, column) in self.columns.iter_mut().enumerate() {
             let total = |model: &String| {
                 common
@@ -89,7 +93,12 @@ impl Comparison {
                     .map(|row| row.cells[at].price(model))
                     .try_fold(0, |sum: u64, it| Some(sum.saturating_add(it?)))
             };
-            column.totals = self.models.iter().filter_map(|model| Some((model.clone(), total(model)?))).collect();
+            column.totals = self
+                .models
+                .iter()
+                .filter(|_| !common.is_empty())
+                .filter_map(|model| Some((model.clone(), total(model)?)))
+                .collect();
         }
     }
 

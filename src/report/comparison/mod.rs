@@ -8,7 +8,7 @@ mod table;
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 pub use contestant::{Contest, Contestant};
@@ -27,6 +27,9 @@ pub struct Comparison {
     pub contrasts: Vec<Contrast>,
     /// Each function, with a cell for each column.
     pub functions: Vec<Row>,
+    /// The functions of the baseline that the input no longer has, each as its file and its name.
+    #[serde(skip_deserializing)]
+    pub gone: Vec<(String, String)>,
 }
 
 /// Who made a column's code.
@@ -54,7 +57,7 @@ pub struct Column {
     pub model: String,
     /// The time to compile all functions, summed over threads.
     pub micros: u64,
-    /// Its price under each model, over the functions that every column has.
+    /// Its price under each model, over the functions that every column with any code has.
     #[serde(skip_deserializing)]
     pub totals: BTreeMap<String, u64>,
 }
@@ -62,7 +65,7 @@ pub struct Column {
 /// One function.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
-    /// The name of its file.
+    /// The name of its file, with folders only where two inputs share it.
     pub module: String,
     /// Its own.
     pub name: String,
@@ -143,10 +146,12 @@ impl Comparison {
             return Err(format!("it has none of these configurations, but: {}", labels.join(", ")));
         }
         if !self.functions.iter().any(|row| rows.contains_key(&(&row.module, &row.name))) {
-            return Err(
-                "it has none of these functions; a function is found by its name and its file's path".to_owned()
-            );
+            return Err("it has none of these functions; a function is found by its name and its file's".to_owned());
         }
+        let present: HashSet<_> = self.functions.iter().map(|row| (&row.module, &row.name)).collect();
+        let gone = old.functions.iter().filter(|row| !present.contains(&(&row.module, &row.name)));
+        self.gone = gone.map(|row| (row.module.clone(), row.name.clone())).collect();
+        drop(present);
         for (at, column) in shared {
             self.columns.push(Column { maker: Maker::Baseline, ..column.clone() });
             for row in &mut self.functions {

@@ -104,7 +104,8 @@ function reprice() {
 function showPlot(model) {
   const sorted = view.rows.filter((it) => it.gain != null).sort((a, b) => a.gain - b.gain);
   if (!sorted.length) return byId("plot").replaceChildren();
-  const [width, height, left, margin] = [1200, 190, 48, 14];
+  // One unit is one pixel, so that the labels keep their size.
+  const [width, height, left, margin] = [Math.max(byId("plot").clientWidth, 200), 190, 48, 14];
   const reach = Math.max(-Math.log2(sorted[0].gain), Math.log2(sorted.at(-1).gain), 0.1);
   const y = (gain) => height / 2 - (Math.log2(gain) / reach) * (height / 2 - margin);
   const plot = shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The gain of each function, from worst to best" });
@@ -123,8 +124,8 @@ function showPlot(model) {
     rect.onclick = () => showCode(it);
     plot.append(rect);
   }
-  plot.append(shape("text", { x: left + 8, y: margin + 14 }, `Gain in ${model}, from the worst function to the best, on a logarithmic scale`));
-  byId("plot").replaceChildren(plot);
+  const caption = element("p", { className: "note" }, `Gain in ${model}, from the worst function to the best, on a logarithmic scale.`);
+  byId("plot").replaceChildren(caption, plot);
 }
 
 function figure(title, read) {
@@ -200,6 +201,11 @@ function showCode({ row, reference }) {
 
 const modules = [...new Set(data.functions.map((row) => row.module))];
 byId("inputs").textContent = `${number(data.functions.length)} functions of ${modules.length > 3 ? `${modules.length} files` : modules.join(", ")}.`;
+if (data.gone.length) {
+  const named = data.gone.slice(0, 10).map(([, name]) => `@${name}`).join(", ");
+  byId("inputs").append(` Only the baseline has ${named}${data.gone.length > 10 ? ` and ${number(data.gone.length - 10)} more` : ""}.`);
+}
+addEventListener("resize", () => showPlot(byId("model").value));
 byId("model").append(...data.models.map((model) => element("option", { value: model }, model)));
 byId("model").onchange = reprice;
 byId("filter").oninput = byId("kind").onchange = () => turnTo(0);

@@ -4,7 +4,7 @@ use std::fmt::{self, Formatter};
 
 use super::{Cell, Comparison, Contrast, Judged, Maker};
 
-/// How many of the functions that are helped most, and hurt most, are named.
+/// How many of the functions that are helped most, hurt most or missing are named.
 const NAMED: usize = 3;
 
 impl fmt::Display for Comparison {
@@ -43,14 +43,28 @@ impl fmt::Display for Comparison {
             write_table(f, &[heads.map(str::to_owned).into()].into_iter().chain(rows).collect::<Vec<_>>(), 2)?;
         }
         self.contrasts.iter().try_for_each(|contrast| self.write_extremes(f, contrast))?;
+        self.write_absences(f)?;
         writeln!(
             f,
-            "\nCosts are modelled and verdicts emulated. Totals are over the functions that every configuration has."
+            "\nCosts are modelled and verdicts emulated. Totals are over the functions that every configuration with code has."
         )
     }
 }
 
 impl Comparison {
+    /// Why a column lacks code, and what only the baseline has.
+    fn write_absences(&self, f: &mut Formatter) -> fmt::Result {
+        for (at, column) in self.columns.iter().enumerate().filter(|(_, column)| column.maker != Maker::Baseline) {
+            let causes = self.functions.iter().filter_map(|row| match &row.cells[at] {
+                Cell::Error(cause) => Some(format!("@{}: {cause}", row.name.escape_debug())),
+                Cell::Code(_) => None,
+            });
+            write_first(f, &format!("{} has no code for", column.label), causes.collect())?;
+        }
+        let gone = self.gone.iter().map(|(module, name)| format!("@{} of {module}", name.escape_debug()));
+        write_first(f, "Only the baseline has", gone.collect())
+    }
+
     fn write_extremes(&self, f: &mut Formatter, contrast: &Contrast) -> fmt::Result {
         let column = &self.columns[contrast.column];
         let pairs = self.functions.iter().filter_map(|row| {
@@ -69,6 +83,15 @@ impl Comparison {
             writeln!(f, "  {word} @{}: {own}, not {other}", name.escape_debug())
         })
     }
+}
+
+/// A heading and the first of some lines, if there are any.
+fn write_first(f: &mut Formatter, heading: &str, lines: Vec<String>) -> fmt::Result {
+    if !lines.is_empty() {
+        writeln!(f, "\n{heading}:")?;
+    }
+    lines.iter().take(NAMED).try_for_each(|line| writeln!(f, "  {line}"))?;
+    if lines.len() > NAMED { writeln!(f, "  and {} more", lines.len() - NAMED) } else { Ok(()) }
 }
 
 /// The first `words` columns are set to the left, and the others to the right.

@@ -5,8 +5,8 @@ use smallvec::SmallVec;
 
 use super::{Fields, Lifted};
 use crate::intrinsics::{Expansion, Step};
-use crate::ir::{Input, InstId, Instruction, Meaning, Site};
-use crate::ops::Operation;
+use crate::ir::{Fusion, Input, InstId, Instruction, Meaning, Site};
+use crate::ops::{Op, Operation};
 use crate::target::Isa;
 use crate::term::{Builder, StepId};
 
@@ -14,6 +14,18 @@ type Operands = SmallVec<[Id; 3]>;
 
 impl Lifted<'_> {
     pub(super) fn core_operation(&mut self, id: InstId, meaning: Meaning) -> Result<Id, String> {
+        let function = self.function;
+        if let Some((side, fusion)) = (0..2).find_map(|side| Some((side, Fusion::of(function, &function[id], side)?))) {
+            let mut operands: Operands = fusion.operands.iter().map(|&it| self.single(it)).collect::<Result<_, _>>()?;
+            if let Some(at) = fusion.negated {
+                operands[at] = self.graph.add(Operation::new(Op::Fneg, meaning.operation.ty), &[operands[at]]);
+            }
+            return Ok(self.add_at(
+                Fusion::site(id, side),
+                Operation::new(Op::Fmuladd, meaning.operation.ty),
+                operands,
+            ));
+        }
         let class = |input| match input {
             Input::Value(value) => Ok(self.operand(value)?[0]),
             Input::Constant(bits) => Ok(self.graph.constant(bits)),

@@ -7,8 +7,9 @@ use super::effects::Role;
 use super::{Fields, Lifted};
 use crate::ir::{ConstantKind, InlineAsm, InstId, Instruction, Metadata, TypeId, Value};
 use crate::ops::{Op, Operation};
-use crate::saturate::{Given, Origin, Place};
+use crate::saturate::{Access, Addressing, Given, Origin, Place, ScalarAddress, Work};
 use crate::target::abi::{self, Implicit};
+use crate::target::kernel::{QUEUE_OFFSET, code_object_version};
 use crate::target::ordering::Waits;
 use crate::target::{Isa, Register, space};
 use crate::term::Builder;
@@ -30,8 +31,8 @@ const HINTS: [&str; 11] = [
 
 /// The intrinsics that are one instruction with a number, and the number if they do not give it.
 const SIGNALS: [(&str, &str, Option<u32>); 13] = [
-    ("trap", "s_trap", Some(2)),
-    ("ubsantrap", "s_trap", Some(2)),
+    ("trap", "s_trap", Some(abi::ABORT)),
+    ("ubsantrap", "s_trap", Some(abi::ABORT)),
     ("debugtrap", "s_trap", Some(3)),
     ("amdgcn.s.sleep", "s_sleep", None),
     ("amdgcn.s.setprio", "s_setprio", None),
@@ -45,12 +46,21 @@ const SIGNALS: [(&str, &str, Option<u32>); 13] = [
     ("amdgcn.s.barrier", "s_barrier", None),
 ];
 
-/// The intrinsics that read a clock.
-const CLOCKS: [(&str, &str); 4] = [
-    ("amdgcn.s.memtime", "s_memtime"),
-    ("readcyclecounter", "s_memtime"),
-    ("amdgcn.s.memrealtime", "s_memrealtime"),
-    ("readsteadycounter", "s_memrealtime"),
+/// The low 20 bits of the hardware register that counts cycles, and the message that asks for the time.
+const SHADER_CYCLES: u32 = 19 << 11 | 29;
+const GET_REALTIME: u32 = 0x83;
+
+/// The intrinsics that read a clock or other state of the wave, and the instruction's number if they do not give it. The
+/// first that the processor has counts.
+const READINGS: [(&str, &str, Option<u32>); 8] = [
+    ("amdgcn.s.memtime", "s_memtime", None),
+    ("readcyclecounter", "s_memtime", None),
+    ("readcyclecounter", "s_getreg_b32", Some(SHADER_CYCLES)),
+    ("amdgcn.s.memrealtime", "s_memrealtime", None),
+    ("readsteadycounter", "s_memrealtime", None),
+    ("readsteadycounter", "s_sendmsg_rtn_b64", Some(GET_REALTIME)),
+    ("amdgcn.s.getreg", "s_getreg_b32", None),
+    ("amdgcn.s.getpc", "s_getpc_b64", None),
 ];
 
 /// The integer predicates from 32 on, and whether their operands are swapped.
@@ -76,8 +86,8 @@ fn is_hint(name: &str) -> bool {
 impl Lifted<'_> {
     /// Whether no access to memory may pass a call of an intrinsic or of inline assembly.
     pub(super) fn is_ordered_call(&self, call: &Instruction) -> bool {
-        let is_clock = |name| CLOCKS.iter().any(|&(clock, _)| clock == name);
-        self.module.intrinsic(call).is_none_or(|name| call.ty == TypeId::VOID && !is_hint(name) || is_clock(name))
+        let is_reading = |name| READINGS.iter().any(|reading| reading.0 == name);
+        self.module.intrinsic(call).is_none_or(|name| call.ty == TypeId::VOID && !is_hint(name) || is_reading(name))
     }
 
     /// The result of a call that is one of these.
@@ -119,6 +129,12 @@ impl Lifted<'_> {
                     let payload = self.first_lane(payload);
                     operands.push(Given::Pinned(self.new_use(payload, Place::Sgpr), Register::M0));
                 }
+                if (instruction, code) == ("s_trap", Some(abi::ABORT))
+                    && !self.graph.settings.processor.has_feature("gfx9")
+                {
+                    let queue = self.queue()?;
+                    operands.push(Given::Use(self.new_use(queue, Place::Sgpr)));
+                }
                 // The barrier does not wait by itself, and what is in flight may not cross it.
                 if instruction == "s_barrier" {
                     self.add_wait(ALL_COUNTERS);
@@ -129,12 +145,36 @@ impl Lifted<'_> {
         Ok(true)
     }
 
+    /// The address of the queue, or null where attributes have left it out.
+    fn queue(&mut self) -> Result<Id, String> {
+        let is_waived = |it: Implicit| self.function.attributes.string(it.absent_with()[0]).is_some();
+        if code_object_version(self.module) < 5 {
+            return Ok(self.implicit(Implicit::QueuePointer)?.unwrap_or_else(|| self.number(64, 0)));
+        }
+        let is_there = !is_waived(Implicit::QueuePointer) && !is_waived(Implicit::ImplicitArgumentPointer);
+        let hidden = if is_there { self.implicit(Implicit::ImplicitArgumentPointer)? } else { None };
+        let Some(hidden) = hidden else { return Ok(self.number(64, 0)) };
+        // Not an offset of the load, which counts words before gfx8.
+        let offset = self.number(64, QUEUE_OFFSET as i64);
+        let address = self.apply(Op::Add, hidden, &[hidden, offset]);
+        let access =
+            Access { instruction: Isa::get().required("s_load_dwordx2"), bits: Default::default(), invariant: true };
+        let addressing = Addressing { vector: false, scalar: ScalarAddress::Base, offsets: [0; 2] };
+        let (work, address) = (Work::Memory(access, smallvec![addressing]), self.new_use(address, Place::Sgpr));
+        Ok(self.add_effect(work, Role::Free, &[Given::Use(address)], &[(Place::Sgpr, 64, true)])[0])
+    }
+
     fn query(&mut self, id: InstId, name: &str, width: u32) -> Result<Option<Id>, String> {
         let (module, arguments) = (self.module, self.function[id].arguments());
         let number =
             |at: usize| arguments.get(at).and_then(|&value| module.scalar_bits(value)).map(|bits| bits.low_u64());
-        if let Some(&(_, clock)) = CLOCKS.iter().find(|&&(clock, own)| clock == name && self.has(own)) {
-            return Ok(self.add_single(clock, Role::Ordered, &[], Some((Place::Sgpr, 64, true))));
+        if let Some(&(_, instruction, code)) = READINGS.iter().find(|it| it.0 == name && self.has(it.1)) {
+            let code = code.or(number(0).map(|field| field as u32 & 0xffff)).map(Given::Literal);
+            if code.is_none() && !arguments.is_empty() {
+                return Ok(None);
+            }
+            let result = (Place::Sgpr, Isa::get().required(instruction).results[0].ty.bits(), true);
+            return Ok(self.add_single(instruction, Role::Ordered, code.as_slice(), Some(result)));
         }
         if let Some(implicit) = Some(name).filter(|_| arguments.is_empty()).and_then(Implicit::read_by) {
             return Ok(Some(self.implicit(implicit)?.unwrap_or_else(|| self.number(width, 0))));

@@ -104,7 +104,17 @@ impl Lifted<'_> {
             !exact && self.pointers.may_be_scalar(id) && self.divergence.of_value(moved) != Spread::Divergent;
         let space = self.space_of(footprint.space).map(|space| if is_scalar { Space::Scalar } else { space })?;
         let invariant = family == Family::Load && !exact && self.pointers.is_invariant(instruction);
-        Ok(Run { exact, invariant, ..Run::new(family, space, footprint, access.align) })
+        let mut run = Run { exact, invariant, ..Run::new(family, space, footprint, access.align) };
+        // A wide atomic has been tested for a private address.
+        run.by_words |= footprint.space == space::FLAT && access.ordering.is_none() && self.has_words_apart();
+        Ok(run)
+    }
+
+    /// Before gfx9 a flat instruction does not find a lane's next word on the stack. A kernel may have nothing there.
+    fn has_words_apart(&self) -> bool {
+        let is_waived = || self.function.attributes.string("amdgpu-no-flat-scratch-init").is_some();
+        !self.graph.settings.processor.has_feature("gfx9")
+            && !(self.skeleton.is_kernel && (self.skeleton.frame_bytes == 0 || is_waived()))
     }
 
     /// Loads all that a kernel reads at fixed places among its arguments, so that few wide loads do it. `wanted` are

@@ -50,7 +50,7 @@ impl Timing {
             });
         }
         match decoded.action {
-            // Fetching from a computed address takes longer than any hazard lasts.
+            // `llc` does not follow hazards into a callee or back.
             Action::Jump | Action::Call => self.hazards = HazardWindow::lenient(self.processor),
             _ => self.hazards.issue(decoded.access.clone()),
         }

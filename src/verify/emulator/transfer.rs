@@ -62,6 +62,10 @@ impl Wave<'_> {
                 family: instruction.family,
                 failed: false,
             };
+            let is_wide = instruction.operands[0].ty.bits() > 32 && addressing.space == Space::Flat;
+            if is_wide && matches!(event.address.region, Region::Private(_)) && !self.processor.has_feature("gfx9") {
+                return Err("reaches more than a word of the stack at a flat address".into());
+            }
             match instruction.family {
                 Family::Store => {
                     for (place, data) in self.data(decoded, lane).iter().enumerate() {

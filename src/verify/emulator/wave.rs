@@ -15,7 +15,10 @@ use super::{Conditions, Halt, Storage};
 use crate::ops::{Bits, Env, FloatMode, Op, Operation};
 use crate::target::{File, Modifiers, Port, Processor, Register, Space, abi};
 use crate::verify::dispatch::WorkItem;
-use crate::verify::memory::{Address, Region};
+use crate::verify::memory::{Address, QUEUE, Region};
+
+/// How far after an `s_trap` the code that stands in for it may end.
+const STEPS_TO_HALT: usize = 16;
 
 /// What started a wave.
 #[derive(Clone, Copy)]
@@ -166,6 +169,7 @@ impl<'a> Wave<'a> {
             }
         }
         let decoded = indexed.as_ref().unwrap_or(decoded);
+        self.check_shift(decoded)?;
         let (registers, first) = (&self.registers, self.first);
         let is_local = |lane| {
             let address = Address::of(Space::Flat, registers.read(decoded.access.reads[0], lane).low_u64(), first);
@@ -173,6 +177,35 @@ impl<'a> Wave<'a> {
         };
         self.timing.issue(decoded, || registers.active_lanes().any(is_local))?;
         self.execute(decoded, storage)
+    }
+
+    fn check_shift(&self, decoded: &Decoded) -> Result<(), Halt> {
+        if let Origin::Launch(allocation) = self.origin
+            && let Some(amount) = decoded.operands.first().and_then(|first| first.place.register())
+            && amount.ends_block()
+            && amount.numbers().end == allocation.vgprs
+            && self.processor.reads_past_amount(decoded.access.instruction)
+            && self.processor.has_feature("checked-shift-amount")
+        {
+            return Err(format!("takes its amount from {amount}, which is the wave's last VGPR").into());
+        }
+        Ok(())
+    }
+
+    /// What an `s_trap` comes to.
+    fn trap(&self) -> Halt {
+        let assembly = self.conditions.code.assembly;
+        let mut following = (self.at..assembly.extent(self.at - 1).end).take(STEPS_TO_HALT);
+        if self.processor.has_feature("faulty-trap")
+            && !following.any(|at| assembly.statement(at).text.starts_with("s_sethalt"))
+        {
+            return "may be passed over, and no `s_sethalt` follows it".into();
+        }
+        // A function that has promised to need no queue passes null.
+        if !self.processor.has_feature("gfx9") && ![QUEUE, 0].contains(&self.registers.mask(abi::TRAP_QUEUE)) {
+            return format!("traps without the address of the queue in {}", abi::TRAP_QUEUE).into();
+        }
+        Halt::Trapped("traps".to_owned())
     }
 
     fn execute(&mut self, decoded: &Decoded, storage: &mut Storage) -> Result<Flow, Halt> {
@@ -227,7 +260,7 @@ impl<'a> Wave<'a> {
             }
             Action::End if matches!(self.origin, Origin::Call(_)) => return Err("ends the caller's wave".into()),
             Action::End => return Ok(Flow::Pause(Pause::End)),
-            Action::Trap => return Err(Halt::Trapped("traps".to_owned())),
+            Action::Trap => return Err(self.trap()),
             Action::Barrier => return Ok(Flow::Pause(Pause::Barrier)),
             Action::Memory(addressing) => self.transfer(decoded, addressing, storage)?,
             Action::Branch(_) | Action::Wait(_) | Action::Hint(_) | Action::Nop(_) | Action::Unseen => {}

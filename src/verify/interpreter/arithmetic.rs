@@ -5,26 +5,25 @@ use std::borrow::Cow;
 use super::Stop;
 use super::datum::{Datum, Operands, bits_of, determine};
 use super::frame::Frame;
-use super::policy::{Fusion, Policy, leaves_freedom};
+use super::policy::{Policy, leaves_freedom};
 use super::promises::{is_undefined, makes_poison};
 use crate::intrinsics::{self, Expansion};
-use crate::ir::{Input, InstId, Meaning, Refinement, Site};
+use crate::ir::{Fusion, Input, InstId, Meaning, Refinement, Site};
 use crate::ops::{Bits, Domain, Env, Op, Operation};
 use crate::target::Isa;
 use crate::term::{Builder, Program, Step, StepId};
 
 impl<'a> Frame<'a> {
     pub fn compute(&mut self, id: InstId, meaning: &Meaning) -> Result<Datum, Stop> {
-        let (function, mut operation) = (self.body.function, meaning.operation);
-        let inputs = match self.policy().and_then(|policy| policy.fusion(function, &function[id])) {
-            Some(fusion) => {
-                operation.op = Op::Fma;
+        let (mut site, mut operation) = ((id, 0), meaning.operation);
+        let inputs = match self.fusion(id) {
+            Some((fusion, op, stated)) => {
+                (site, operation.op) = (stated, op);
                 self.fused_operands(&fusion, operation)?
             }
             None => meaning.inputs.iter().map(|input| self.input(input)).collect::<Result<_, _>>()?,
         };
-        let (result, free) =
-            self.operate((id, 0), operation, &inputs.iter().map(|it| &**it).collect::<Operands<_>>())?;
+        let (result, free) = self.operate(site, operation, &inputs.iter().map(|it| &**it).collect::<Operands<_>>())?;
         drop(inputs);
         self.freedom = self.freedom.or(free.then_some(self.body.function[id].span));
         Ok(result)
@@ -47,6 +46,18 @@ impl<'a> Frame<'a> {
             });
         }
         Ok(Datum::join(pick(&values, &expansion.results).into_iter().cloned()))
+    }
+
+    /// How a sum is fused with a product: as the compiler states, or else as the policy guesses.
+    fn fusion(&self, id: InstId) -> Option<(Fusion, Op, Site)> {
+        let function = self.body.function;
+        match &self.body.refinements {
+            Some(stated) => (0..2).find_map(|side| {
+                let (fusion, site) = (Fusion::of(function, &function[id], side)?, Fusion::site(id, side));
+                stated.contains_key(&site).then_some((fusion, Op::Fmuladd, site))
+            }),
+            None => Some((self.choices.policy.fusion(self.body, &function[id])?, Op::Fma, (id, 0))),
+        }
     }
 
     fn policy(&self) -> Option<&'a Policy> {

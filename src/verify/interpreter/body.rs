@@ -9,7 +9,7 @@ use super::order::Order;
 use super::promises::Promise;
 use super::{Stop, quote};
 use crate::intrinsics::{Expansion, Step};
-use crate::ir::{ConstantId, Function, InstId, Instruction, Meaning, Module, Op, Refinement, Site};
+use crate::ir::{ConstantId, Function, Fusion, InstId, Instruction, Meaning, Module, Op, Refinement, Site};
 use crate::ops::Operation;
 use crate::verify::value::Shape;
 
@@ -56,6 +56,8 @@ pub struct Body<'m> {
     pub parameters: Vec<Promise>,
     pub result: Promise,
     pub order: Order,
+    /// See [`Fusion::needed_products`].
+    pub needed_products: HashSet<InstId>,
     /// What the compiler says of the loose operations; without that they are guessed at.
     pub refinements: Option<HashMap<Site, &'m Refinement>>,
 }
@@ -91,6 +93,7 @@ impl<'m> Body<'m> {
             parameters: parameters.map(|it| Promise::of_attributes(module, it.ty, &it.attributes)).collect(),
             result: Promise::of_attributes(module, function.return_type, &function.return_attributes),
             order: Order::new(function),
+            needed_products: Fusion::needed_products(function),
             refinements: refinements.map(|all| all.iter().map(|it| (it.site, it)).collect()),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::Interpreter;
 use super::body::Body;
 use super::datum::{Datum, any_may_be, formats};
-use crate::ir::{BinaryOp, Flags, Function, Instruction, Op as IrOp, Value};
+use crate::ir::{BinaryOp, Flags, Fusion, Instruction, Op as IrOp};
 use crate::ops::{Domain, Env, Exactness, FloatClasses, Op, Operation, Type};
 use crate::source::{Fault, Source};
 use crate::term::{Bindings, Checker, Helpers, NoInstructions, Program, Sexp, Step};
@@ -71,23 +71,17 @@ pub struct Policy {
     ways: Vec<(Operation, &'static Program)>,
     /// The operands of a sum to look at for a product to fuse, in order.
     fused_sides: &'static [usize],
+    /// Whether a product that has other uses too is left apart.
+    spares_needed: bool,
     /// Whether the reciprocal of a constant divisor is folded, and so not perturbed.
     folds_reciprocals: bool,
-}
-
-/// A sum and a product that are computed as one `fma`.
-pub struct Fusion {
-    /// The factors, then the addend.
-    pub operands: [Value; 3],
-    /// Which of them is negated.
-    pub negated: Option<usize>,
 }
 
 impl Policy {
     /// The policies that make a difference to a function, likeliest first. There is at least one.
     pub fn all(interpreter: &Interpreter) -> Vec<Self> {
         let guessed = || interpreter.bodies.iter().filter(|body| body.refinements.is_none());
-        let instructions = || guessed().flat_map(|it| it.function.instructions.iter().map(|one| (it.function, one)));
+        let instructions = || guessed().flat_map(|it| it.function.instructions.iter().map(move |one| (it, one)));
         let mut loose: Vec<Operation> = guessed().flat_map(Body::operations).map(Operation::on_one_lane).collect();
         loose.retain(|operation| operation.op.is_loose());
         loose.sort_unstable();
@@ -95,8 +89,11 @@ impl Policy {
 
         let fusing = |fused_sides| Self { fused_sides, ..Self::default() };
         let mut policies = vec![fusing(&[0, 1])];
-        if instructions().any(|(function, instruction)| policies[0].fusion(function, instruction).is_some()) {
+        if instructions().any(|(body, instruction)| policies[0].fusion(body, instruction).is_some()) {
             policies.extend([fusing(&[1, 0]), fusing(&[])]);
+            if guessed().any(|body| !body.needed_products.is_empty()) {
+                policies.push(Self { spares_needed: true, ..fusing(&[0, 1]) });
+            }
         }
         if instructions().any(|(_, instruction)| divides_by_constant(instruction)) {
             policies.extend(policies.clone().into_iter().map(|policy| Self { folds_reciprocals: true, ..policy }));
@@ -125,21 +122,9 @@ impl Policy {
     }
 
     /// The `fma` that an instruction is contracted to.
-    pub fn fusion(&self, function: &Function, sum: &Instruction) -> Option<Fusion> {
-        let is = |instruction: &Instruction, wanted| {
-            instruction.flags.contains(Flags::CONTRACT) && matches!(instruction.op, IrOp::Binary(op) if op == wanted)
-        };
-        if !is(sum, BinaryOp::FAdd) && !is(sum, BinaryOp::FSub) {
-            return None;
-        }
-        self.fused_sides.iter().find_map(|&side| {
-            let Value::Instruction(id) = sum.operands[side] else { return None };
-            let product = &function[id];
-            is(product, BinaryOp::FMul).then(|| Fusion {
-                operands: [product.operands[0], product.operands[1], sum.operands[1 - side]],
-                negated: is(sum, BinaryOp::FSub).then_some(if side == 0 { 2 } else { 0 }),
-            })
-        })
+    pub fn fusion(&self, body: &Body, sum: &Instruction) -> Option<Fusion> {
+        let mut possible = self.fused_sides.iter().filter_map(|&side| Fusion::of(body.function, sum, side));
+        possible.find(|fusion| !(self.spares_needed && body.needed_products.contains(&fusion.product)))
     }
 }
 

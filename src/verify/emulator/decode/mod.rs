@@ -165,6 +165,7 @@ impl Decoder<'_> {
             Family::Return => scalar(self, None, Action::Jump),
             Family::Call => scalar(self, Some(next), Action::Call),
             Family::GetPc => scalar(self, Some(next), Action::Scalar),
+            Family::Clock if instruction.literal.is_some() => self.question(),
             Family::Clock => scalar(self, Some(Place::Garbage), Action::Scalar),
             Family::GetMode => {
                 self.options.take("hwreg").ok_or("needs `hwreg(…)`")?;

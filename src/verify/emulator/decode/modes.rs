@@ -2,7 +2,7 @@
 
 use super::syntax::{Atom, Number};
 use super::{Action, Decoder, INDEXED, Place};
-use crate::target::Register;
+use crate::target::{File, Register};
 use crate::verify::emulator::waits::Counts;
 
 /// The code with which `s_trap` asks only for a debugger.
@@ -24,6 +24,16 @@ impl Decoder<'_> {
         let code = if is_spelled_out { 0 } else { self.immediate(0..1 << 16)? };
         self.operands.extend(self.instruction.implicit.map(|register| Place::Register(register).into()));
         Ok(if self.instruction.name == "s_trap" && code != DEBUG_TRAP { Action::Trap } else { Action::Unseen })
+    }
+
+    /// A message whose answer may be anything.
+    pub fn question(&mut self) -> Result<Action, String> {
+        self.read_results(File::Scalar)?;
+        if !self.options.flag("sendmsg") {
+            self.immediate(0..1 << 8)?;
+        }
+        self.operands.extend([Place::Garbage.into(), Place::Garbage.into()]);
+        Ok(Action::Scalar)
     }
 
     pub fn wait(&mut self) -> Result<Action, String> {
