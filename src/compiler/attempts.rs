@@ -1,7 +1,6 @@
 //! The code of one function: by one search, or at `-O3` by the best of several.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::{CompiledFunction, Compiler, OptLevel, Saturated, Stages};
@@ -10,7 +9,6 @@ use crate::ir::{Draft, Function, Module, Refinement};
 use crate::object::Code;
 use crate::saturate::Plan;
 use crate::source::Fault;
-use crate::target::LocalMemory;
 
 pub(super) struct Attempt<'c> {
     pub compiler: Cow<'c, Compiler>,
@@ -22,14 +20,8 @@ pub(super) struct Attempt<'c> {
 impl Compiler {
     /// Extraction does not see the copies, spills and waits that come later, so a wider search can end in dearer code.
     /// `number` tells the function's labels from those of others. The fault names what is not supported.
-    pub(super) fn cheapest(
-        &self,
-        module: &Module,
-        function: &Function,
-        local_memory: &Arc<LocalMemory>,
-        number: usize,
-    ) -> Result<Attempt<'_>, Fault> {
-        let attempt = |compiler| attempt(compiler, module, function, local_memory.clone(), number);
+    pub(super) fn cheapest(&self, module: &Module, function: &Function, number: usize) -> Result<Attempt<'_>, Fault> {
+        let attempt = |compiler| attempt(compiler, module, function, number);
         if !self.tries_levels {
             return attempt(Cow::Borrowed(self));
         }
@@ -63,10 +55,9 @@ fn attempt<'c>(
     compiler: Cow<'c, Compiler>,
     module: &Module,
     function: &Function,
-    local_memory: Arc<LocalMemory>,
     number: usize,
 ) -> Result<Attempt<'c>, Fault> {
-    let stages = Stages { compiler: &compiler, module, function, local_memory };
+    let stages = Stages::new(&compiler, module, function);
     let (summary, listing) = stages.settle(|prepared, saturated, plan| {
         let plan = plan?;
         let listing = saturated.listing(&plan)?;

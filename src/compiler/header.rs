@@ -1,13 +1,10 @@
 //! Compiling a module's functions into a header.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 
 use super::{CompileError, Compiler, foreign_target, is_ours};
 use crate::hip::Header;
 use crate::ir::Module;
-use crate::target::LocalMemory;
 
 impl Compiler {
     /// A HIP header with each function that can be inline assembly. Kernels are passed over.
@@ -15,8 +12,8 @@ impl Compiler {
     pub fn header(&self, module: &Module) -> Result<Header, CompileError<Header>> {
         let (mut header, mut faults) = (Header::new(self.processor()), Vec::from_iter(foreign_target(module)));
         let wanted = module.definitions().filter(|it| faults.is_empty() && is_ours(it) && !it.is_kernel());
-        let (functions, local_memory) = (Vec::from_iter(wanted), Arc::new(LocalMemory::of(module)));
-        let attempts: Vec<_> = functions.par_iter().map(|it| self.function(module, it, &local_memory, 0)).collect();
+        let functions = Vec::from_iter(wanted);
+        let attempts: Vec<_> = functions.par_iter().map(|it| self.function(module, it, 0)).collect();
         for (function, attempt) in functions.into_iter().zip(attempts) {
             match attempt {
                 Ok(attempt) => header.add(module, function, &attempt.listing),

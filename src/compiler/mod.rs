@@ -166,7 +166,7 @@ impl Compiler {
 
     /// The compiler whose single search gives this one's code for a function. They differ only at `-O3`.
     pub fn narrowed(&self, module: &Module, function: &Function) -> Self {
-        let winner = self.tries_levels.then(|| self.cheapest(module, function, &Arc::new(LocalMemory::of(module)), 0));
+        let winner = self.tries_levels.then(|| self.cheapest(module, function, 0));
         winner
             .and_then(Result::ok)
             .map_or_else(|| self.clone(), |attempt| Self { tries_levels: false, ..attempt.compiler.into_owned() })
@@ -250,7 +250,7 @@ impl Compiler {
     ) -> Result<T, Diagnostic> {
         foreign_target(module).map_or(Ok(()), |fault| Err(module.source().diagnose(fault)))?;
         self.check_features(module, function)?;
-        let stages = Stages { compiler: self, module, function, local_memory: Arc::new(LocalMemory::of(module)) };
+        let stages = Stages::new(self, module, function);
         run(stages).map_err(|fault| diagnose(module, function, fault))
     }
 
@@ -290,15 +290,9 @@ impl Compiler {
     }
 
     /// The code of one function. A panic in it spoils no other.
-    fn function(
-        &self,
-        module: &Module,
-        function: &Function,
-        local_memory: &Arc<LocalMemory>,
-        number: usize,
-    ) -> Result<Attempt<'_>, Fault> {
+    fn function(&self, module: &Module, function: &Function, number: usize) -> Result<Attempt<'_>, Fault> {
         self.admit(function)?;
-        let attempt = contain(|| self.cheapest(module, function, local_memory, number));
+        let attempt = contain(|| self.cheapest(module, function, number));
         let attempt = attempt.map_err(|cause| cannot_compile(function.symbol.span, &cause, function.name()))?;
         attempt.map_err(|Fault { span, message }| {
             let called = function.instructions.iter().find(|it| it.span == span).and_then(|it| module.intrinsic(it));
@@ -314,7 +308,7 @@ impl Compiler {
         };
         let version = foreign_target(module).map_or_else(|| object::version(module), Err);
         let version = version.map_err(|fault| failure(vec![fault], Compiled::default()))?;
-        let local_memory = &Arc::new(LocalMemory::of(module));
+        let local_memory = &module.derived(LocalMemory::of);
         let definition = |&id: &GlobalId| match module.global(id) {
             Global::Function(function) if is_ours(function) => Some(function),
             _ => None,
@@ -324,7 +318,7 @@ impl Compiler {
             .par_iter()
             .enumerate()
             .map(|(at, function)| {
-                let (start, attempt) = (Instant::now(), self.function(module, function, local_memory, at)?);
+                let (start, attempt) = (Instant::now(), self.function(module, function, at)?);
                 Ok((attempt.code, CompiledFunction { time: start.elapsed(), ..attempt.summary }))
             })
             .collect();
@@ -376,7 +370,7 @@ impl<'a> Saturated<'a> {
 
     fn diagnosed(prepared: &'a Draft, settings: Settings<'a>) -> Result<Self, Diagnostic> {
         let (module, function) = (prepared.module(), prepared.function());
-        let lifted = Lifted::new(module, function, Arc::new(LocalMemory::of(module)), settings);
+        let lifted = Lifted::new(module, function, module.derived(LocalMemory::of), settings);
         Ok(Self::new(prepared, lifted.map_err(|fault| diagnose(module, function, fault))?, settings.processor))
     }
 

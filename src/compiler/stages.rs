@@ -28,13 +28,17 @@ pub struct Strategies {
 }
 
 pub(super) struct Stages<'c, 'm> {
-    pub compiler: &'c Compiler,
-    pub module: &'m Module,
-    pub function: &'m Function,
-    pub local_memory: Arc<LocalMemory>,
+    compiler: &'c Compiler,
+    module: &'m Module,
+    function: &'m Function,
+    local_memory: Arc<LocalMemory>,
 }
 
-impl<'m> Stages<'_, 'm> {
+impl<'c, 'm> Stages<'c, 'm> {
+    pub fn new(compiler: &'c Compiler, module: &'m Module, function: &'m Function) -> Self {
+        Self { compiler, module, function, local_memory: module.derived(LocalMemory::of) }
+    }
+
     /// Runs the stages until nothing is revised, and hands on what they gave.
     pub fn settle<T>(
         &self,

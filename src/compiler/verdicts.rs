@@ -13,10 +13,14 @@ use crate::verify::{Assembly, Verdict, Verifier};
 impl Compiler {
     /// Compiles each function that a module defines, and gives the verifier's verdict on the code.
     pub fn verify<'m>(&self, module: &'m Module, verifier: &Verifier) -> Vec<(&'m Function, Verdict)> {
-        self.verify_each(module, module.definitions().filter(|function| is_ours(function)).collect(), verifier)
+        // Compiled together, a callee is compiled once. Compiled apart, each function has its own error for a verdict.
+        let together = self.clone().with_refinements().compile(module).ok();
+        together.and_then(|compiled| compiled.verify(module, verifier).ok()).unwrap_or_else(|| {
+            self.verify_each(module, module.definitions().filter(|function| is_ours(function)).collect(), verifier)
+        })
     }
 
-    /// The same for some of its functions.
+    /// The same for some of its functions, each compiled apart with all that it needs.
     pub fn verify_each<'m>(
         &self,
         module: &Module,

@@ -1,8 +1,9 @@
 //! A module, and the questions that need more than one of its tables.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::Index;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
 
@@ -36,6 +37,7 @@ pub struct Module {
     pub(super) variables: Table<Variable>,
     pub(super) aliases: Table<Alias>,
     references: Arc<OnceLock<References>>,
+    derived: Arc<Mutex<Vec<Arc<dyn Any + Send + Sync>>>>,
 }
 
 /// Where a module keeps a global.
@@ -76,6 +78,7 @@ impl Module {
             variables: Table::default(),
             aliases: Table::default(),
             references: Arc::default(),
+            derived: Arc::default(),
         }
     }
 
@@ -164,6 +167,16 @@ impl Module {
     /// Which globals each global names. The first call reads the whole module.
     pub fn references(&self) -> &References {
         self.references.get_or_init(|| References::of(self))
+    }
+
+    /// What a later stage works out from the whole module. Each type is made once, however many functions ask.
+    pub(crate) fn derived<T: Any + Send + Sync>(&self, make: fn(&Self) -> T) -> Arc<T> {
+        let mut all = self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        all.iter().find_map(|any| any.clone().downcast().ok()).unwrap_or_else(|| {
+            let made = Arc::new(make(self));
+            all.push(made.clone());
+            made
+        })
     }
 
     /// What an id names.

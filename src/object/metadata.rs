@@ -1,86 +1,17 @@
 //! The `amdgpu_metadata` note, from which the runtime learns how to launch each kernel.
 
-use std::collections::BTreeMap;
-use std::fmt::{self, Formatter, Write};
+use std::fmt::{self, Formatter};
 
 use super::descriptor::Kernel;
+use super::hidden::{self, PRINTF_FORMATS};
 use super::unsupported;
-use crate::ir::{Function, Metadata, MetadataId, Module, Type, TypeId};
+use super::yaml::{Map, Node, number, text};
+use crate::ir::{Function, Metadata, MetadataId, Module, Type};
 use crate::source::Fault;
 use crate::target::kernel::{self, Arguments};
 use crate::target::space;
 
-/// When the runtime is to fill a hidden argument.
-#[derive(Clone, Copy)]
-enum Wanted {
-    Always,
-    Unless(&'static str),
-    WithPrintf,
-    WithDynamicLocalMemory,
-    WithoutApertures,
-}
-
-/// Each hidden argument with its offset among the implicit ones, and its size.
-const HIDDEN: [(&str, u64, u64, Wanted); 23] = [
-    ("block_count_x", 0, 4, Wanted::Always),
-    ("block_count_y", 4, 4, Wanted::Always),
-    ("block_count_z", 8, 4, Wanted::Always),
-    ("group_size_x", 12, 2, Wanted::Always),
-    ("group_size_y", 14, 2, Wanted::Always),
-    ("group_size_z", 16, 2, Wanted::Always),
-    ("remainder_x", 18, 2, Wanted::Always),
-    ("remainder_y", 20, 2, Wanted::Always),
-    ("remainder_z", 22, 2, Wanted::Always),
-    ("global_offset_x", 40, 8, Wanted::Always),
-    ("global_offset_y", 48, 8, Wanted::Always),
-    ("global_offset_z", 56, 8, Wanted::Always),
-    ("grid_dims", 64, 2, Wanted::Always),
-    ("printf_buffer", 72, 8, Wanted::WithPrintf),
-    ("hostcall_buffer", 80, 8, Wanted::Unless("amdgpu-no-hostcall-ptr")),
-    ("multigrid_sync_arg", 88, 8, Wanted::Unless("amdgpu-no-multigrid-sync-arg")),
-    ("heap_v1", 96, 8, Wanted::Unless("amdgpu-no-heap-ptr")),
-    ("default_queue", 104, 8, Wanted::Unless("amdgpu-no-default-queue")),
-    ("completion_action", 112, 8, Wanted::Unless("amdgpu-no-completion-action")),
-    ("dynamic_lds_size", 120, 4, Wanted::WithDynamicLocalMemory),
-    ("private_base", kernel::APERTURE_OFFSETS[0], 4, Wanted::WithoutApertures),
-    ("shared_base", kernel::APERTURE_OFFSETS[1], 4, Wanted::WithoutApertures),
-    ("queue_ptr", kernel::QUEUE_OFFSET, 8, Wanted::Unless("amdgpu-no-queue-ptr")),
-];
-
-/// The same in code object version 4. Of two at one offset, the first that is wanted counts.
-const HIDDEN_IN_VERSION_4: [(&str, u64, u64, Wanted); 8] = [
-    ("global_offset_x", 0, 8, Wanted::Always),
-    ("global_offset_y", 8, 8, Wanted::Always),
-    ("global_offset_z", 16, 8, Wanted::Always),
-    ("printf_buffer", 24, 8, Wanted::WithPrintf),
-    ("hostcall_buffer", 24, 8, Wanted::Unless("amdgpu-no-hostcall-ptr")),
-    ("default_queue", 32, 8, Wanted::Unless("amdgpu-no-default-queue")),
-    ("completion_action", 40, 8, Wanted::Unless("amdgpu-no-completion-action")),
-    ("multigrid_sync_arg", 48, 8, Wanted::Unless("amdgpu-no-multigrid-sync-arg")),
-];
-
 const SINCE_VERSION_5: [&str; 3] = [".uses_dynamic_stack", ".uniform_work_group_size", ".workgroup_processor_mode"];
-
-/// The formats of HIP's buffered `printf`, which the front end has already lowered.
-const PRINTF_FORMATS: &str = "llvm.printf.fmts";
-
-enum Node {
-    Number(u64),
-    Flag(bool),
-    Text(String),
-    List(Vec<Node>),
-    Map(Map),
-}
-
-type Map = BTreeMap<&'static str, Node>;
-
-fn text(text: impl Into<String>) -> Node {
-    Node::Text(text.into())
-}
-
-fn number(number: impl Into<u64>) -> Node {
-    Node::Number(number.into())
-}
 
 /// Refuses a kernel that the runtime would hand what no instruction here can use.
 pub fn check(module: &Module, kernel: &Function) -> Result<(), Fault> {
@@ -138,7 +69,7 @@ fn describe(module: &Module, kernel: &Kernel) -> Node {
     map.extend(platform.agprs.then(|| (".agpr_count", number(resources.agprs))));
     map.extend(platform.wgp.then(|| (".workgroup_processor_mode", number(1u8))));
     let explicit = (0..function.parameters.len()).map(|at| argument(module, function, arguments, at));
-    map.insert(".args", Node::List(explicit.chain(hidden_arguments(module, kernel)).map(Node::Map).collect()));
+    map.insert(".args", Node::List(explicit.chain(hidden::arguments(module, kernel)).map(Node::Map).collect()));
 
     let version = module.named_metadata("opencl.ocl.version").first().map(|&node| module.tuple(node));
     if let Some(version @ [_, _, ..]) = version {
@@ -208,35 +139,6 @@ fn argument(module: &Module, kernel: &Function, arguments: &Arguments, at: usize
     map
 }
 
-fn hidden_arguments(module: &Module, kernel: &Kernel) -> impl Iterator<Item = Map> {
-    let Kernel { function, arguments, .. } = kernel;
-    let is_local = |ty: TypeId| module[ty] == Type::Pointer(space::LOCAL);
-    let is_wanted = move |wanted| match wanted {
-        Wanted::Always => true,
-        Wanted::Unless(attribute) => function.attributes.string(attribute).is_none(),
-        Wanted::WithoutApertures => !kernel.processor.platform().apertures,
-        Wanted::WithPrintf => !module.named_metadata(PRINTF_FORMATS).is_empty(),
-        Wanted::WithDynamicLocalMemory => {
-            kernel.has_dynamic_local_memory || function.parameters.iter().any(|parameter| is_local(parameter.ty))
-        }
-    };
-    let mut listed: Vec<_> = match kernel.version {
-        5.. => HIDDEN.into_iter().filter(|&(.., wanted)| is_wanted(wanted)).collect(),
-        // This version lists every word, wanted or not.
-        _ => {
-            let places = HIDDEN_IN_VERSION_4.chunk_by(|one, next| one.1 == next.1);
-            places
-                .map(|all| *all.iter().find(|it| is_wanted(it.3)).unwrap_or(&("none", all[0].1, 8, Wanted::Always)))
-                .collect()
-        }
-    };
-    listed.retain(|(_, offset, size, _)| offset + size <= arguments.implicit_size);
-    listed.into_iter().map(|(name, offset, size, _)| {
-        let (offset, kind) = (number(arguments.implicit_offset + offset), text(format!("hidden_{name}")));
-        Map::from([(".offset", offset), (".size", number(size)), (".value_kind", kind)])
-    })
-}
-
 /// OpenCL's name for the type of `!vec_type_hint`.
 fn vector_hint(module: &Module, kernel: &Function) -> Option<String> {
     let &[example, signed] = module.tuple(kernel.symbol.attachments.get("vec_type_hint")?) else { return None };
@@ -262,52 +164,4 @@ fn described<'m>(module: &'m Module, kernel: &Function, kind: &str, at: usize) -
 
 fn string(module: &Module, node: MetadataId) -> Option<&str> {
     if let Metadata::String(text) = &module[node] { Some(text) } else { None }
-}
-
-impl Node {
-    /// Writes YAML, after a key's colon or a list's dash.
-    fn write(&self, f: &mut Formatter, indent: usize, follows_dash: bool) -> fmt::Result {
-        match self {
-            Self::Number(number) => writeln!(f, " {number}"),
-            Self::Flag(flag) => writeln!(f, " {flag}"),
-            Self::Text(text) => write_text(f, text),
-            Self::List(items) if items.is_empty() => f.write_str(" []\n"),
-            Self::List(items) => {
-                f.write_char('\n')?;
-                items.iter().try_for_each(|item| {
-                    write!(f, "{:indent$}-", "")?;
-                    item.write(f, indent + 2, true)
-                })
-            }
-            Self::Map(map) => map.iter().enumerate().try_for_each(|(at, (key, value))| {
-                match at {
-                    0 if follows_dash => write!(f, " {key}:"),
-                    0 => write!(f, "\n{:indent$}{key}:", ""),
-                    _ => write!(f, "{:indent$}{key}:", ""),
-                }?;
-                value.write(f, indent + 2, false)
-            }),
-        }
-    }
-}
-
-/// The assembler reads a scalar as a number or a truth value if it can, quoted or not, unless it has a tag.
-fn write_text(f: &mut Formatter, text: &str) -> fmt::Result {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '.' | '-');
-    let other_words = ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"];
-    let is_word = text.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
-        && !other_words.iter().any(|word| text.eq_ignore_ascii_case(word));
-    if is_word && text.chars().all(is_plain) {
-        return writeln!(f, " {text}");
-    }
-    f.write_str(" !str \"")?;
-    for letter in text.chars() {
-        match letter {
-            // The assembler splits the block into statements first, so nothing may look like a comment.
-            _ if is_plain(letter) || matches!(letter, ' ' | '*' | '(' | ')') => f.write_char(letter),
-            '\0'..='\x7f' => write!(f, "\\x{:02x}", u32::from(letter)),
-            _ => write!(f, "\\U{:08x}", u32::from(letter)),
-        }?;
-    }
-    f.write_str("\"\n")
 }

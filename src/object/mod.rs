@@ -2,12 +2,14 @@
 
 mod data;
 mod descriptor;
+mod hidden;
 mod link;
 mod metadata;
 mod resources;
 mod sections;
 mod selection;
 mod symbols;
+mod yaml;
 
 use std::fmt::{self, Write};
 

@@ -25,9 +25,6 @@ pub const STACK_ALIGN: u32 = 16;
 /// The most scratch memory that a lane can have on every processor, in bytes.
 pub const MAX_STACK_BYTES: u32 = 131_056;
 
-/// The VGPRs that `llc` keeps a plain function within, so that any kernel can call it.
-pub const VGPR_BUDGET: u16 = 64;
-
 /// The SGPRs that have a plain number.
 pub const SGPR_COUNT: u16 = 102;
 

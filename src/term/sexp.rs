@@ -156,7 +156,7 @@ fn parse(text: &str) -> Result<Vec<Sexp<'_>>, Fault> {
         let here = Span::from(start..at);
         let until = |ends: fn(u8) -> bool| bytes[at..].iter().position(|&b| ends(b)).map_or(bytes.len(), |n| at + n);
         match byte {
-            b';' => at = until(|b| b == b'\n'),
+            b';' => at = until(|b| b == b'\n' || b == b'\r'),
             b'(' if open.len() == MAX_DEPTH => return Err(here.fault(format!("lists may nest {MAX_DEPTH} deep"))),
             b'(' => open.push((start, items.len())),
             b')' => {
