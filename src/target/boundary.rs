@@ -1,7 +1,7 @@
 //! The hazards between inline assembly and the code round it, which is unknown here. LLVM does not look inside.
 
 use super::hazard::{Side, Trigger};
-use super::{Access, Cure, File, Processor, Register};
+use super::{Access, Cure, HazardWindow, Processor, Register};
 
 impl Processor {
     /// What must come before a straight run of instructions, whatever came before that. `None` is a wait state.
@@ -31,20 +31,14 @@ impl Processor {
 
     /// The wait states that must follow such a run, whatever comes next. Of what it writes, only VGPRs are read there.
     pub fn wait_states_on_exit(&self, run: &[Option<Access>]) -> u32 {
-        let lacking = |(passed, first): (usize, &Option<Access>)| {
-            let first = first.as_ref()?;
-            let writes = |range: Register| first.writes.iter().any(|written| written.overlaps(range));
-            // To LLVM the whole is one instruction of no kind, which is enough where any kind counts.
-            let begun = self.hazards().filter(|hazard| hazard.after != Side::Any && hazard.after.includes(first));
-            let open = begun.filter(|hazard| match hazard.trigger {
-                Trigger::Read(range) => range.file == File::Vector && writes(range),
-                Trigger::Write(range) => writes(range),
-                Trigger::LaneSelect => false,
-                _ => true,
-            });
-            open.map(|hazard| hazard.wait_states.saturating_sub(passed as u32)).max()
-        };
-        run.iter().rev().enumerate().filter_map(lacking).max().unwrap_or(0)
+        let mut window = HazardWindow::new(self);
+        for state in run {
+            match state {
+                Some(access) => window.issue(access.clone()),
+                None => window.idle(1),
+            }
+        }
+        window.missing_for_unknown(0, |_| false)
     }
 }
 
