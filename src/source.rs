@@ -180,9 +180,11 @@ impl std::error::Error for Diagnostic {}
 
 /// `; did you mean …?` if one of `known` is close to `name`, and nothing otherwise.
 pub(crate) fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let nearest = known.into_iter().map(|word| (strsim::damerau_levenshtein(name, word), word)).min();
+    let allowed = 1 + name.len() / 4;
+    let alike = known.into_iter().filter(|word| word.len().abs_diff(name.len()) <= allowed);
+    let nearest = alike.map(|word| (strsim::damerau_levenshtein(name, word), word)).min();
     match nearest {
-        Some((distance, word)) if distance <= 1 + name.len() / 4 => format!("; did you mean `{word}`?"),
+        Some((distance, word)) if distance <= allowed => format!("; did you mean `{word}`?"),
         _ => String::new(),
     }
 }

@@ -27,6 +27,9 @@ pub struct Options {
     /// Test the code against the IR in the emulator first, and write nothing unless they agree
     #[arg(long)]
     verify: bool,
+    /// How many waves of inputs --verify runs through each function, and launches of each kernel
+    #[arg(long, value_name = "N", requires = "verify", default_value_t = Verifier::DEFAULT_WAVES, value_parser = clap::value_parser!(u32).range(1..))]
+    waves: u32,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -61,7 +64,7 @@ impl Options {
     fn code(&self, compiler: &Compiler, module: &Module, is_whole: &mut bool) -> Result<Compiled, Failure> {
         let compiled = self.salvage(compiler.compile(module), is_whole)?;
         if self.verify {
-            let mut verdicts = compiled.verify(module, &Verifier::new(compiler.processor()))?;
+            let mut verdicts = compiled.verify(module, &Verifier::new(compiler.processor()).waves(self.waves))?;
             // A local function that cannot be run alone has been run through its callers.
             verdicts.retain(|(function, verdict)| {
                 matches!(verdict, Verdict::Differ(_)) || !function.symbol.linkage.is_local()
@@ -82,7 +85,7 @@ impl Options {
             );
         }
         if self.verify {
-            let verifier = Verifier::new(compiler.processor());
+            let verifier = Verifier::new(compiler.processor()).waves(self.waves);
             let held = module.definitions().filter(|function| header.holds(function));
             self.heed(&compiler.verify_each(module, held.collect(), &verifier), is_whole)?;
         }

@@ -9,6 +9,8 @@ use crate::source::{Fault, Span, suggestion};
 const MAX_DEPTH: usize = 100;
 /// The most forms that the templates of one file may yield.
 const MAX_FORMS: usize = 100_000;
+/// The longest word that `each` fills in, or fills in with.
+const MAX_WORD: usize = 256;
 
 /// An atom or a list.
 #[derive(Clone, Debug)]
@@ -30,9 +32,9 @@ impl<'a> Sexp<'a> {
     /// `(each (x y) ((a 1) (b 2)) FORM…)` repeats the forms for each row, with `{x}` and `{y}` replaced inside atoms.
     /// A single name and its values need no inner parentheses.
     pub fn read(text: &'a str) -> Result<Vec<Self>, Fault> {
-        let mut forms = Vec::new();
+        let (mut forms, mut repetitions) = (Vec::new(), 0);
         for form in parse(text)? {
-            form.expand_into(&mut forms)?;
+            form.expand_into(&mut forms, &mut repetitions)?;
         }
         Ok(forms)
     }
@@ -104,8 +106,8 @@ impl<'a> Sexp<'a> {
         }
     }
 
-    fn expand_into(self, forms: &mut Vec<Self>) -> Result<(), Fault> {
-        if forms.len() >= MAX_FORMS {
+    fn expand_into(self, forms: &mut Vec<Self>, repetitions: &mut usize) -> Result<(), Fault> {
+        if forms.len().max(*repetitions) >= MAX_FORMS {
             return Err(self.span.fault(format!("a file may expand to at most {MAX_FORMS} forms")));
         }
         let Some(("each", arguments)) = self.call() else {
@@ -122,13 +124,17 @@ impl<'a> Sexp<'a> {
             if values.len() != holes.len() {
                 return Err(row.span.fault(format!("expected {} values, found {}", holes.len(), values.len())));
             }
+            *repetitions += 1;
             let fill = |text: &str| {
-                let filled =
-                    || holes.iter().zip(&values).fold(text.to_owned(), |text, (hole, v)| text.replace(hole, v));
+                // A value may have holes too, and so double a word again and again.
+                let put = |text: String, (hole, value): (&String, &&str)| {
+                    if text.len().max(value.len()) > MAX_WORD { text } else { text.replace(hole, value) }
+                };
+                let filled = || holes.iter().zip(&values).fold(text.to_owned(), put);
                 text.contains('{').then(filled)
             };
             for form in body {
-                form.map_atoms(&fill).expand_into(forms)?;
+                form.map_atoms(&fill).expand_into(forms, repetitions)?;
             }
         }
         Ok(())

@@ -15,7 +15,7 @@ fn json_has_the_figures_of_each_function() {
 #[test]
 fn verify_keeps_back_code_that_is_not_shown_right() {
     let shell = Shell::new();
-    assert_eq!(shell.run("wavesat compile sum.ll --verify"), shell.run("wavesat compile sum.ll"));
+    assert_eq!(shell.run("wavesat compile sum.ll --verify --waves 2"), shell.run("wavesat compile sum.ll"));
     shell.write("out.s", "older");
 
     // The test of a rule misses the one input, but the verifier tries the function's constants.
