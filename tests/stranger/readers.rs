@@ -58,6 +58,6 @@ fn assembly(text: &str) -> Result<(), String> {
 
 fn costs(text: &str) -> Result<(), String> {
     let prices = Prices::parse(Source::new("in.toml", text)).map_err(shown)?;
-    Compiler::new(&processor(text).name).unwrap().cost_model(prices).compile(&SUBJECT).unwrap();
-    Ok(())
+    let compiler = Compiler::new(&processor(text).name).unwrap().cost_model(prices);
+    compiler.compile(&SUBJECT).map(drop).map_err(|error| error.to_string())
 }
