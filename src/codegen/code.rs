@@ -167,7 +167,7 @@ pub enum Issue {
     Second,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Op<R> {
     pub action: Action,
     pub results: SmallVec<[R; 2]>,
@@ -182,11 +182,18 @@ pub struct Op<R> {
     pub finish: Finish,
 }
 
+/// A `SmallVec` is cloned item by item, which is slower than this.
+impl<R: Copy> Clone for Op<R> {
+    fn clone(&self) -> Self {
+        Self { results: SmallVec::from_slice(&self.results), operands: SmallVec::from_slice(&self.operands), ..*self }
+    }
+}
+
 impl<R: Copy> Op<R> {
     pub fn new(action: Action, results: &[R], operands: &[Argument<R>]) -> Self {
         Self {
             action,
-            results: results.into(),
+            results: SmallVec::from_slice(results),
             operands: operands.iter().map(|&operand| (operand, Modifiers::default())).collect(),
             value: None,
             effect: None,
@@ -285,6 +292,14 @@ pub struct Block {
     pub loop_depth: u32,
 }
 
+impl Block {
+    /// A block in its place.
+    pub fn with_ops(&self, ops: Vec<Op<Virtual>>) -> Self {
+        let (lane_predecessors, wave_predecessors) = (self.lane_predecessors.clone(), self.wave_predecessors.clone());
+        Self { ops, lane_predecessors, wave_predecessors, loop_depth: self.loop_depth }
+    }
+}
+
 /// A function on virtual registers.
 #[derive(Clone, Debug)]
 pub struct Code {
@@ -302,6 +317,12 @@ impl Code {
     pub fn new(processor: &'static Processor) -> Self {
         let (blocks, tuples, effects, inputs, scopes) = Default::default();
         Self { processor, blocks, tuples, effects, inputs, scopes }
+    }
+
+    /// The same registers and effects, for other blocks.
+    pub fn without_blocks(&self) -> Self {
+        let (tuples, effects, inputs) = (self.tuples.clone(), self.effects.clone(), self.inputs.clone());
+        Self { processor: self.processor, blocks: Vec::new(), tuples, effects, inputs, scopes: self.scopes.clone() }
     }
 
     pub fn unit_count(&self) -> usize {

@@ -14,7 +14,7 @@ use super::{
     spill, traps, waits, whole_wave,
 };
 use crate::ir::Module;
-use crate::saturate::{Plan, Skeleton};
+use crate::saturate::{Effort, Plan, Settings, Skeleton};
 use crate::target::kernel::{Input, Inputs};
 use crate::target::symbol::Name;
 use crate::target::{CostModel, File, Processor, Register, Space, abi};
@@ -23,6 +23,9 @@ const FILES: [File; 2] = [File::Vector, File::Scalar];
 
 /// The numbered SGPRs with which a kernel still has the most waves.
 const FREE_SGPRS: u16 = 74;
+
+/// With more VGPRs or SGPRs live than this, a second order is tried.
+const COMFORTABLE: [u16; 2] = [40, 56];
 
 /// What a function needs and code generation cannot give. It displays as the name of that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,6 +48,14 @@ struct Generator<'a> {
     placement: Vec<usize>,
     processor: &'static Processor,
     cost_model: &'a dyn CostModel,
+    retries: bool,
+}
+
+/// Code in blocks, with how many registers are live after each op.
+struct Order {
+    code: Code,
+    live: Liveness,
+    pressures: Vec<Vec<[i32; 2]>>,
 }
 
 /// The instructions of a function, with physical registers.
@@ -52,20 +63,27 @@ pub fn generate(
     module: &Module,
     skeleton: &Skeleton,
     plan: &Plan,
-    processor: &'static Processor,
-    cost_model: &dyn CostModel,
+    settings: Settings,
 ) -> Result<Listing, Shortage> {
-    let generator =
-        Generator { module, skeleton, plan, placement: place::blocks_of_values(skeleton, plan), processor, cost_model };
-    let first = generator.attempt(Strategy::SourceOrder);
-    match &first {
-        Ok(listing)
-            if generator.rank(listing).0 == 0 && listing.usage.vgprs <= 40 && listing.usage.sgpr_spills == 0 =>
-        {
-            first
-        }
-        _ => generator.better(first, generator.attempt(Strategy::DepthFirst)),
+    let Settings { processor, cost_model, effort: Effort { retries, .. }, .. } = settings;
+    let placement = place::blocks_of_values(skeleton, plan);
+    let generator = Generator { module, skeleton, plan, placement, processor, cost_model, retries };
+    let first = generator.ordered(Strategy::SourceOrder);
+    let comfortable = match skeleton.is_kernel {
+        true => processor.vgprs_for(skeleton.limits.max_waves).min(skeleton.limits.vgprs).min(COMFORTABLE[0]),
+        false => COMFORTABLE[0],
+    };
+    let strain = |order: &Order| {
+        let [vgprs, sgprs] = peak(&order.pressures);
+        vgprs.saturating_sub(comfortable - 2).saturating_add(sgprs.saturating_sub(COMFORTABLE[1]))
+    };
+    if strain(&first) == 0 {
+        return generator.attempt(first);
     }
+    let mut orders = [first, generator.ordered(Strategy::DepthFirst)];
+    orders.sort_by_cached_key(strain);
+    let [easier, harder] = orders;
+    generator.attempt(easier).or_else(|_| generator.attempt(harder))
 }
 
 impl Generator<'_> {
@@ -84,7 +102,7 @@ impl Generator<'_> {
     }
 
     /// The code in blocks, ordered for few live registers.
-    fn ordered(&self, strategy: Strategy) -> Code {
+    fn ordered(&self, strategy: Strategy) -> Order {
         let mut code = Code::new(self.processor);
         let mut bodies = lower::lower(self.skeleton, self.plan, &self.placement, strategy, &mut code);
         let conditions: Vec<Virtual> = bodies.iter().filter_map(|body| body.condition).collect();
@@ -117,11 +135,11 @@ impl Generator<'_> {
                 schedule::schedule(std::mem::take(&mut body.ops), &successions, is_read_later, &code, self.processor);
         }
         control::link(self.skeleton, bodies, &mut code, self.processor);
-        code
+        let live = Liveness::of(&code);
+        Order { pressures: pressures(&code, &live, |_| true), code, live }
     }
 
-    fn attempt(&self, strategy: Strategy) -> Result<Listing, Shortage> {
-        let code = self.ordered(strategy);
+    fn attempt(&self, Order { code, live, pressures: before }: Order) -> Result<Listing, Shortage> {
         let reaches =
             |space| code.ops().any(|op| op.action.instruction().is_some_and(|found| found.space == Some(space)));
         let calls = code.ops().any(|op| matches!(op.action, Action::Call(_)));
@@ -134,8 +152,6 @@ impl Generator<'_> {
         }
 
         // Loads may take the registers that cost no wave and need no saving.
-        let live = Liveness::of(&code);
-        let before = pressures(&code, &live, |_| true);
         let needed = peak(&before);
         let [mut aim, sgprs] = self.free_registers(&budget, needed[0]);
         let hoist_within = |vgprs: u16| {
@@ -146,7 +162,7 @@ impl Generator<'_> {
         let (mut hoisted, time) = hoist_within(needed[0].min(budget.ends[0] - 2).max(aim - 1));
         // A callee's waves are its kernel's affair, so it takes more where that saves much waiting.
         let most = budget.count(File::Vector, |number| !budget.must_save(File::Vector, number));
-        if !budget.is_kernel && !calls && most > aim && needed[0] <= aim {
+        if self.retries && !budget.is_kernel && !calls && most > aim && needed[0] <= aim {
             let (bolder, shorter) = hoist_within(most - 2);
             if 8 * shorter < 7 * time {
                 (hoisted, aim) = (bolder, most);
@@ -155,7 +171,7 @@ impl Generator<'_> {
         let is_within = |listing: &Listing| listing.usage.vgprs <= aim || needed[0] > aim || calls;
         let mut best = self.complete(hoisted, budget.clone(), Some(aim));
         for margin in [4, aim] {
-            if !best.as_ref().is_ok_and(is_within) {
+            if !best.as_ref().is_ok_and(|listing| is_within(listing) || !self.retries && !budget.is_kernel) {
                 best =
                     self.better(best, self.complete(hoist_within(aim - margin.min(aim)).0, budget.clone(), Some(aim)));
             }
@@ -194,7 +210,7 @@ impl Generator<'_> {
         if needed[0] > free[0] {
             let constants = spill::constants(&code);
             free = self
-                .free_registers(&budget, peak(&pressures(&code, &live, |unit| !constants.contains_key(&unit)))[0] + 1);
+                .free_registers(&budget, peak(&pressures(&code, &live, |unit| constants[unit].is_none()))[0] + 1);
         }
 
         let mut slack = [0u16; 2];
@@ -207,9 +223,8 @@ impl Generator<'_> {
                 // Pairs and the like leave gaps.
                 let soft = free[at].saturating_sub([1, 4][at]);
                 if needed[at] > free[at].min(hard).saturating_sub([0, 4][at]) || budget.calls {
-                    let (mut next, before) =
-                        spilled.take().map_or_else(|| (code.clone(), None), |(code, live)| (code, Some(live)));
-                    spill::spill(&mut next, before.as_ref().unwrap_or(&live), file, Room { soft, hard, at_calls });
+                    let (before, live) = spilled.as_ref().map_or((&code, &live), |(code, live)| (code, live));
+                    let mut next = spill::spill(before, live, file, Room { soft, hard, at_calls });
                     prune::prune_blocks(&mut next);
                     let live = Liveness::of(&next);
                     spilled = Some((next, live));
@@ -235,7 +250,7 @@ impl Generator<'_> {
             };
             let first = try_with(Priority::Earliest);
             let is_good =
-                |listing: &Listing| listing.usage.vgprs <= aim.unwrap_or(free[0]).max(needed[0]) || budget.calls;
+                |listing: &Listing| listing.usage.vgprs <= aim.unwrap_or(free[0]).max(needed[0]) || budget.calls || !self.retries;
             let outcome = match first {
                 Ok(Some(Ok(listing))) if is_good(&listing) => return Ok(listing),
                 Ok(Some(first)) => {

@@ -28,7 +28,11 @@ impl Timeline {
     }
 
     fn overlapping(&self, segment: &Segment) -> std::ops::Range<usize> {
-        let first = self.0.partition_point(|own| own.end <= segment.start);
+        // Registers are mostly given out in the order of the code, so the place is near the end.
+        let is_before = |own: &Segment| own.end <= segment.start;
+        let mut steps = std::iter::successors(Some(1), |step| Some(step * 4)).map(|step| self.0.len().saturating_sub(step));
+        let from = steps.find(|&at| at == 0 || is_before(&self.0[at])).unwrap_or(0);
+        let first = from + self.0[from..].partition_point(is_before);
         first..first + self.0[first..].iter().take_while(|own| own.start < segment.end).count()
     }
 
@@ -42,6 +46,10 @@ impl Timeline {
     pub fn absorb(&mut self, other: &Self) {
         for &segment in &other.0 {
             let overlapping = self.overlapping(&segment);
+            if overlapping.is_empty() {
+                self.0.insert(overlapping.start, segment);
+                continue;
+            }
             let widen = |all: Segment, own: Segment| Segment {
                 start: all.start.min(own.start),
                 end: all.end.max(own.end),

@@ -4,12 +4,12 @@
 //! other blocks need is stored after each write. If it gives way where it is live out of a block, it is in no register
 //! between any blocks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, BinaryHeap};
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::code::{Action, Argument, Bank, Code, Op, Virtual};
+use super::code::{Action, Argument, Bank, Block, Code, Op, Virtual};
 use super::liveness::Liveness;
 use crate::target::File;
 
@@ -30,174 +30,177 @@ pub struct Room {
     pub at_calls: u16,
 }
 
-/// The units that one move of a constant defines, with that move.
-pub fn constants(code: &Code) -> HashMap<usize, Op<Virtual>> {
-    let (mut writes, mut found) = (vec![0u8; code.unit_count()], HashMap::new());
+/// For each unit, the move of a constant that alone defines it, if there is one.
+pub fn constants(code: &Code) -> Vec<Option<&Op<Virtual>>> {
+    let (mut is_written, mut found) = (vec![false; code.unit_count()], vec![None; code.unit_count()]);
     for op in code.ops() {
         let is_move =
             matches!(op.action, Action::Compute { .. }) && op.results.len() == 1 && op.reads().next().is_none();
         for unit in op.results.iter().flat_map(|result| result.units()) {
-            writes[unit] = writes[unit].saturating_add(1);
-            found.extend((is_move && op.effect.is_none() && !op.whole_wave).then(|| (unit, op.clone())));
+            let is_first = !std::mem::replace(&mut is_written[unit], true);
+            found[unit] = (is_first && is_move && op.effect.is_none() && !op.whole_wave).then_some(op);
         }
     }
-    found.retain(|&unit, _| writes[unit] == 1);
     found
 }
 
-/// Brings one file within its room, as far as single instructions allow.
-pub fn spill(code: &mut Code, live: &Liveness, file: File, room: Room) {
-    let mut weights = vec![0u64; code.unit_count()];
-    for block in &code.blocks {
-        let touched = block.ops.iter().flat_map(|op| op.reads().chain(op.results.iter().copied()));
-        touched.flat_map(Virtual::units).for_each(|unit| weights[unit] += 8u64.pow(block.loop_depth.min(6)));
-    }
-    let owners = code.tuples.iter().flat_map(|tuple| tuple.units.singles()).collect();
-    let (files, constants, blocks, tuples) =
-        (code.unit_files(), constants(code), std::mem::take(&mut code.blocks), code.tuples.len());
-    let (evicted, homeless, slots) = Default::default();
-    let mut spiller = Spiller { code, file, room, files, owners, weights, constants, evicted, homeless, slots };
-    // A pass stores what the passes before it evicted, so the last must evict nothing new.
-    let lists = loop {
-        spiller.code.tuples.truncate(tuples);
-        spiller.slots.clear();
-        let before = spiller.evicted.len() + spiller.homeless.len();
-        let lists: Vec<_> = blocks
-            .iter()
-            .enumerate()
-            .map(|(at, block)| spiller.block(&block.ops, &live.into[at], &live.out_of[at]))
-            .collect();
-        if spiller.evicted.len() + spiller.homeless.len() == before {
-            break lists;
-        }
+/// The code with one file within its room, as far as single instructions allow.
+pub fn spill(given: &Code, live: &Liveness, file: File, room: Room) -> Code {
+    let owners = given.tuples.iter().flat_map(|tuple| tuple.units.singles());
+    let unit = |((owner, own_file), constant)| Unit {
+        owner,
+        is_of_file: own_file == Some(file),
+        constant,
+        weight: 0,
+        crosses_blocks: false,
+        evicted: false,
+        homeless: false,
+        live_out: false,
+        unsaved: false,
+        next_use: None,
+        place: None,
     };
-    code.blocks = blocks;
-    code.blocks.iter_mut().zip(lists).for_each(|(block, ops)| block.ops = ops);
+    let mut units: Vec<Unit> = owners.zip(given.unit_files()).zip(constants(given)).map(unit).collect();
+    for (block, live_out) in given.blocks.iter().zip(&live.out_of) {
+        let touched = block.ops.iter().flat_map(|op| op.reads().chain(op.results.iter().copied()));
+        touched.flat_map(Virtual::units).for_each(|unit| units[unit].weight += 8u64.pow(block.loop_depth.min(6)));
+        live_out.iter().for_each(|&unit| units[unit].crosses_blocks = true);
+    }
+    let code = given.without_blocks();
+    let mut spiller = Spiller { code, file, room, units, slots: HashMap::new(), needs_another_pass: true };
+    // A pass stores what the passes before it evicted, so the last must evict nothing new that other blocks need.
+    while std::mem::take(&mut spiller.needs_another_pass) {
+        spiller.code.tuples.truncate(given.tuples.len());
+        spiller.slots.clear();
+        let block = |(at, block): (usize, &Block)| block.with_ops(spiller.block(&block.ops, &live.into[at], &live.out_of[at]));
+        spiller.code.blocks = given.blocks.iter().enumerate().map(block).collect();
+    }
+    spiller.code
+}
+
+struct Unit<'a> {
+    owner: Virtual,
+    is_of_file: bool,
+    constant: Option<&'a Op<Virtual>>,
+    /// How often it is touched.
+    weight: u64,
+    crosses_blocks: bool,
+    /// Whether it gives way somewhere, and whether it is in no register between blocks.
+    evicted: bool,
+    homeless: bool,
+    /// The rest is of the current block. A unit is unsaved if its slot is out of date.
+    live_out: bool,
+    unsaved: bool,
+    next_use: Option<u64>,
+    place: Option<Virtual>,
 }
 
 struct Spiller<'a> {
-    code: &'a mut Code,
+    code: Code,
     file: File,
     room: Room,
-    /// By unit: its file, itself as a register, and how often it is touched.
-    files: Vec<Option<File>>,
-    owners: Vec<Virtual>,
-    weights: Vec<u64>,
-    constants: HashMap<usize, Op<Virtual>>,
-    /// The units that give way somewhere, and those that are in no register between blocks.
-    evicted: HashSet<usize>,
-    homeless: HashSet<usize>,
+    units: Vec<Unit<'a>>,
     slots: HashMap<usize, Virtual>,
+    needs_another_pass: bool,
 }
 
 /// The registers at one point of a block.
 #[derive(Default)]
 struct Residents {
-    /// Where each unit is, and its next use.
-    places: HashMap<usize, (Virtual, u64)>,
-    /// Those that may give way, by next use: constants, and the others.
-    queues: [BTreeSet<(u64, usize)>; 2],
+    count: usize,
+    /// Those that may give way, by next use: constants, and the others. Entries that are out of date stay behind.
+    queues: [BinaryHeap<(u64, usize)>; 2],
     /// The units that are only in their slots, by next use.
     absent: BTreeSet<(u64, usize)>,
-    /// The units whose slots are out of date.
-    unsaved: HashSet<usize>,
     /// The block's ops so far.
     ops: Vec<Op<Virtual>>,
 }
 
-impl Residents {
-    fn remove(&mut self, unit: usize) -> Option<Virtual> {
-        let (place, next) = self.places.remove(&unit)?;
-        self.queues.iter_mut().for_each(|queue| _ = queue.remove(&(next, unit)));
-        Some(place)
-    }
-}
-
 impl Spiller<'_> {
     fn concerns(&self, unit: usize) -> bool {
-        self.files[unit] == Some(self.file)
+        self.units[unit].is_of_file
     }
 
     fn block(&mut self, ops: &[Op<Virtual>], live_in: &[usize], live_out: &[usize]) -> Vec<Op<Virtual>> {
-        let live_out: HashSet<usize> = live_out.iter().copied().filter(|&unit| self.concerns(unit)).collect();
-        let kept = live_out.iter().filter(|unit| !self.homeless.contains(*unit));
-        let mut next_uses: HashMap<usize, u64> = kept.map(|&unit| (unit, LATER - self.weights[unit])).collect();
+        for &unit in live_out {
+            let unit = &mut self.units[unit];
+            (unit.live_out, unit.next_use) = (true, (!unit.homeless).then(|| LATER - unit.weight));
+        }
         // For each op from the last, the next uses of what it writes and then of what it reads.
-        let mut after: Vec<Option<u64>> = Vec::new();
+        let mut after: Vec<Option<u64>> = Vec::with_capacity(3 * ops.len());
         for (at, op) in ops.iter().enumerate().rev() {
             let (reads, writes) = self.units_of(op);
-            after.extend(writes.iter().rev().map(|unit| next_uses.remove(unit)));
-            after.extend(reads.iter().rev().map(|&unit| next_uses.insert(unit, at as u64)));
+            after.extend(writes.iter().rev().map(|&unit| self.units[unit].next_use.take()));
+            after.extend(reads.iter().rev().map(|&unit| self.units[unit].next_use.replace(at as u64)));
         }
-        let mut residents = Residents::default();
-        for &unit in live_in.iter().filter(|&&unit| self.concerns(unit) && !self.homeless.contains(&unit)) {
-            self.admit(&mut residents, unit, self.owners[unit], next_uses.get(&unit).copied());
+        let mut residents = Residents { ops: Vec::with_capacity(ops.len() + ops.len() / 4), ..Residents::default() };
+        for &unit in live_in {
+            match self.units[unit] {
+                Unit { is_of_file: false, .. } => {}
+                Unit { homeless: false, owner, next_use, .. } => self.admit(&mut residents, unit, owner, next_use),
+                Unit { constant: None, next_use: Some(next), .. } => _ = residents.absent.insert((next, unit)),
+                _ => {}
+            }
         }
-
-        let fetched_ahead =
-            live_in.iter().filter(|unit| self.homeless.contains(*unit) && !self.constants.contains_key(*unit));
-        residents.absent.extend(fetched_ahead.filter_map(|&unit| Some((*next_uses.get(&unit)?, unit))));
 
         for (op, at) in ops.iter().zip(0..) {
-            self.fetch_ahead(&mut residents, &ops[at as usize..], at, &live_out);
+            self.fetch_ahead(&mut residents, &ops[at as usize..], at);
             let (reads, writes) = self.units_of(op);
             let mut places: SmallVec<[(usize, Option<Virtual>); 8]> =
-                reads.iter().map(|&unit| (unit, residents.remove(unit))).collect();
-            self.make_room(&mut residents, reads.len(), self.room, &live_out);
+                reads.iter().map(|&unit| (unit, self.remove(&mut residents, unit))).collect();
+            self.make_room(&mut residents, reads.len(), self.room);
             let mut op = op.clone();
             for (operand, _) in &mut op.operands {
                 if let Argument::Register(register) = operand
                     && self.concerns(register.first as usize)
                 {
-                    *register = self.fetch(
-                        *register,
-                        writes.contains(&(register.first as usize)),
-                        &mut places,
-                        &mut residents.ops,
-                    );
+                    let in_place = writes.contains(&(register.first as usize));
+                    *register = self.fetch(*register, in_place, &mut places, &mut residents.ops);
                 }
             }
             for (unit, place) in places {
                 self.admit(&mut residents, unit, place.expect("it was fetched"), after.pop().flatten());
             }
             if let Action::Call(_) = op.action {
-                self.make_room(&mut residents, 0, Room { soft: 0, hard: self.room.at_calls, ..self.room }, &live_out);
+                self.make_room(&mut residents, 0, Room { soft: 0, hard: self.room.at_calls, ..self.room });
             }
-            self.make_room(&mut residents, writes.len(), self.room, &live_out);
+            self.make_room(&mut residents, writes.len(), self.room);
             let is_undefined = matches!(op.action, Action::Define);
             residents.ops.push(op);
             for unit in writes {
-                self.admit(&mut residents, unit, self.owners[unit], after.pop().flatten());
-                if !live_out.contains(&unit) {
-                    residents.unsaved.insert(unit);
-                } else if self.evicted.contains(&unit) && !self.constants.contains_key(&unit) {
+                let Unit { owner, live_out, evicted, constant, .. } = self.units[unit];
+                self.admit(&mut residents, unit, owner, after.pop().flatten());
+                if !live_out {
+                    self.units[unit].unsaved = true;
+                } else if evicted && constant.is_none() {
                     let slot = self.slot(unit);
-                    residents.ops.push(if is_undefined {
-                        Op::new(Action::Define, &[slot], &[])
-                    } else {
-                        Op::copy(slot, self.owners[unit])
-                    });
+                    residents.ops.push(if is_undefined { Op::new(Action::Define, &[slot], &[]) } else { Op::copy(slot, owner) });
                 }
             }
+        }
+        let written = ops.iter().flat_map(|op| &op.results).flat_map(|result| result.units());
+        for unit in written.chain(live_in.iter().chain(live_out).copied()) {
+            let unit = &mut self.units[unit];
+            (unit.live_out, unit.unsaved, unit.next_use, unit.place) = (false, false, None, None);
         }
         residents.ops
     }
 
     /// Fetches the VGPRs that are needed soon, in place of ones that are not. `coming` are the ops from `at` on.
-    fn fetch_ahead(&mut self, residents: &mut Residents, coming: &[Op<Virtual>], at: u64, live_out: &HashSet<usize>) {
+    fn fetch_ahead(&mut self, residents: &mut Residents, coming: &[Op<Virtual>], at: u64) {
         while let Some(&(next, unit)) = residents.absent.first().filter(|&&(next, _)| next <= at + LEAD) {
             // A few registers stay free for the ops in between.
-            let is_full = residents.places.len() + 4 > self.room.hard.into();
+            let is_full = residents.count + 4 > self.room.hard.into();
             let is_needless = self.file == File::Scalar || next <= at;
             let between = &coming[..next.saturating_sub(at) as usize];
-            let is_early = is_full && residents.queues[1].last().is_none_or(|&(furthest, _)| furthest <= next + LEAD)
+            let is_early = is_full && self.furthest(&mut residents.queues[1]).is_none_or(|(furthest, _)| furthest <= next + LEAD)
                 || between.iter().any(|op| matches!(op.action, Action::Call(_)) || self.writes_exec(op));
             if is_early && !is_needless {
                 return;
             }
             residents.absent.pop_first();
             if !is_needless {
-                self.make_room(residents, 1, self.room, live_out);
+                self.make_room(residents, 1, self.room);
                 let (fresh, slot) = (self.code.new_tuple(Bank::Any(self.file), 1), self.slot(unit));
                 residents.ops.push(Op::copy(fresh, slot));
                 self.admit(residents, unit, fresh, Some(next));
@@ -219,28 +222,45 @@ impl Spiller<'_> {
         (reads, op.results.iter().flat_map(|result| result.units()).filter(|&unit| self.concerns(unit)).collect())
     }
 
-    fn admit(&self, residents: &mut Residents, unit: usize, place: Virtual, next_use: Option<u64>) {
-        let Some(next) = next_use else { return };
-        residents.places.insert(unit, (place, next));
-        if !matches!(self.code.bank(self.owners[unit]), Bank::Fixed(_) | Bank::WholeWave) {
-            residents.queues[usize::from(!self.constants.contains_key(&unit))].insert((next, unit));
+    fn admit(&mut self, residents: &mut Residents, unit: usize, place: Virtual, next_use: Option<u64>) {
+        let (Some(next), own) = (next_use, &mut self.units[unit]) else { return };
+        residents.count += usize::from(own.place.replace(place).is_none());
+        own.next_use = next_use;
+        if !matches!(self.code.bank(own.owner), Bank::Fixed(_) | Bank::WholeWave) {
+            residents.queues[usize::from(own.constant.is_none())].push((next, unit));
         }
     }
 
-    fn make_room(&mut self, residents: &mut Residents, wanted: usize, room: Room, live_out: &HashSet<usize>) {
+    fn remove(&mut self, residents: &mut Residents, unit: usize) -> Option<Virtual> {
+        self.units[unit].place.take().inspect(|_| residents.count -= 1)
+    }
+
+    /// The resident of a queue that is needed furthest ahead, and that use.
+    fn furthest(&self, queue: &mut BinaryHeap<(u64, usize)>) -> Option<(u64, usize)> {
+        while let Some(&(next, unit)) = queue.peek() {
+            if self.units[unit].place.is_some() && self.units[unit].next_use == Some(next) {
+                return Some((next, unit));
+            }
+            queue.pop();
+        }
+        None
+    }
+
+    fn make_room(&mut self, residents: &mut Residents, wanted: usize, room: Room) {
         for (queue, most) in [room.soft.min(room.hard), room.hard].into_iter().enumerate() {
-            while residents.places.len() + wanted > most.into()
-                && let Some(&(next, unit)) = residents.queues[queue].last()
+            while residents.count + wanted > most.into()
+                && let Some((next, unit)) = self.furthest(&mut residents.queues[queue])
             {
-                let place = residents.remove(unit).expect("it is queued");
+                let place = self.remove(residents, unit).expect("it is a resident");
                 if queue == 1 {
                     residents.absent.insert((next, unit));
-                    if residents.unsaved.remove(&unit) {
+                    if std::mem::take(&mut self.units[unit].unsaved) {
                         residents.ops.push(Op::copy(self.slot(unit), place));
                     }
                 }
-                self.evicted.insert(unit);
-                self.homeless.extend(live_out.get(&unit));
+                let unit = &mut self.units[unit];
+                self.needs_another_pass |= unit.crosses_blocks && !unit.evicted || unit.live_out && !unit.homeless;
+                (unit.evicted, unit.homeless) = (true, unit.homeless || unit.live_out);
             }
         }
     }
@@ -266,13 +286,13 @@ impl Spiller<'_> {
             return row;
         }
         let fresh = if in_place { operand } else { self.code.new_tuple(self.code.bank(operand), operand.count) };
-        if let Some(whole) = self.constants.get(&(operand.first as usize)).filter(|op| op.results[0] == operand) {
+        if let Some(whole) = self.units[operand.first as usize].constant.filter(|op| op.results[0] == operand) {
             ops.push(Op { results: [fresh].into_iter().collect(), ..whole.clone() });
             places.iter_mut().zip(fresh.singles()).for_each(|((_, place), own)| *place = place.or(Some(own)));
             return fresh;
         }
         for ((unit, place), own) in places.iter_mut().zip(fresh.singles()) {
-            let from = match (*place, self.constants.get(unit).cloned()) {
+            let from = match (*place, self.units[*unit].constant.cloned()) {
                 (Some(place), _) => place,
                 (None, Some(mut op)) => {
                     let made = op.results[0];

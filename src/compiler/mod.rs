@@ -45,9 +45,9 @@ impl OptLevel {
     /// The limits of the search.
     pub fn effort(self) -> Effort {
         match self {
-            Self::O1 => Effort { nodes_per_node: 2, rounds: 0 },
-            Self::O2 => Effort { nodes_per_node: 6, rounds: 2 },
-            Self::O3 => Effort { nodes_per_node: 40, rounds: 8 },
+            Self::O1 => Effort { nodes_per_node: 1, rounds: 0, retries: false },
+            Self::O2 => Effort { nodes_per_node: 6, rounds: 2, retries: true },
+            Self::O3 => Effort { nodes_per_node: 40, rounds: 8, retries: true },
         }
     }
 }
@@ -354,24 +354,22 @@ pub struct Saturated<'a> {
     pub statistics: Statistics,
     module: &'a Module,
     function: &'a Function,
-    processor: &'static Processor,
 }
 
 impl<'a> Saturated<'a> {
-    fn new(prepared: &'a Draft, mut lifted: Lifted<'a>, processor: &'static Processor) -> Self {
+    fn new(prepared: &'a Draft, mut lifted: Lifted<'a>) -> Self {
         Self {
             statistics: lifted.saturate(),
             lifted,
             module: prepared.module(),
             function: prepared.function(),
-            processor,
         }
     }
 
     fn diagnosed(prepared: &'a Draft, settings: Settings<'a>) -> Result<Self, Diagnostic> {
         let (module, function) = (prepared.module(), prepared.function());
         let lifted = Lifted::new(module, function, module.derived(LocalMemory::of), settings);
-        Ok(Self::new(prepared, lifted.map_err(|fault| diagnose(module, function, fault))?, settings.processor))
+        Ok(Self::new(prepared, lifted.map_err(|fault| diagnose(module, function, fault))?))
     }
 
     /// Chooses the cheapest legal instructions.
@@ -393,13 +391,7 @@ impl<'a> Saturated<'a> {
         if let Some(looped) = plan.combinings.iter().find(|combining| combining.needs_loop) {
             return Err(looped.span.fault("a loop over the lanes that `Compiler::prepare` did not make"));
         }
-        let listing = codegen::generate(
-            self.module,
-            &self.lifted.skeleton,
-            plan,
-            self.processor,
-            self.lifted.settings().cost_model,
-        );
+        let listing = codegen::generate(self.module, &self.lifted.skeleton, plan, self.lifted.settings());
         listing.map_err(|shortage| self.function.symbol.span.fault(shortage.to_string()))
     }
 }

@@ -129,7 +129,7 @@ impl<'c, 'm> Stages<'c, 'm> {
             let lifted = Lifted::new(prepared.module(), prepared.function(), self.local_memory.clone(), settings)?;
             let decisions = lifted.decided_branches();
             if decisions.is_empty() || liftings == MAX_LIFTINGS {
-                return go_on(&prepared, Saturated::new(&prepared, lifted, processor));
+                return go_on(&prepared, Saturated::new(&prepared, lifted));
             }
             drop(lifted);
             prepare::decide_branches(&mut prepared, &decisions, processor);

@@ -31,7 +31,7 @@ pub trait Generated: fmt::Display + Sized {
 
 /// The limits of a level. `None` is no effort at all: default lowerings only.
 pub(super) fn effort(level: Option<OptLevel>) -> Effort {
-    level.map_or(Effort { nodes_per_node: 0, rounds: 0 }, OptLevel::effort)
+    level.map_or(Effort::NONE, OptLevel::effort)
 }
 
 /// Only shrinking tells wrong results apart, so this many of them are shrunk. Of other causes, one case is.

@@ -1,8 +1,8 @@
 //! The conditions under which a rule holds.
 
-use super::Graph;
+use super::{CONSTANT, Graph};
 use crate::facts::Known;
-use crate::ops::{FloatClasses, Format};
+use crate::ops::{FloatClasses, Format, Op};
 use crate::source::Fault;
 use crate::term::{Bindings, Checker, Number, Sexp, TermId, Terms};
 
@@ -129,7 +129,8 @@ impl Guard {
                 graph.mode().flushes(Format::of_width(width, false)?) == *wanted
             }
             Self::Structural(of, wanted) => {
-                graph.nodes(bindings.values[of.index()]?).all(|(operation, _)| operation.op.is_structural()) == *wanted
+                let structural = CONSTANT | 1 << Op::Slice as u32 | 1 << Op::Concat as u32;
+                (graph.operations(bindings.values[of.index()]?) & !structural == 0) == *wanted
             }
             Self::Unless(other) => !other.holds(terms, bindings, graph),
         })

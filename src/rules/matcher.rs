@@ -3,8 +3,9 @@
 use super::pattern::{Expect, NodeTest, Test};
 use super::{OpSet, Rule};
 use crate::facts::Facts;
-use crate::ops::{FloatMode, Operation};
-use crate::term::{Bindings, Builder, Dim, TermId};
+use crate::ops::{FloatMode, Op, Operation};
+use crate::target::Features;
+use crate::term::{Bindings, Builder, Slots, TermId};
 
 /// The most matches of one rule at one node, and the most nodes looked at to find them.
 const MAX_MATCHES: usize = 8;
@@ -12,7 +13,9 @@ const MAX_STEPS: u32 = 256;
 
 /// An e-graph, as matching sees it. Its values are classes.
 pub trait Graph: Builder<Value: Eq> {
-    /// The core operations in a class, with their operands. A constant has none.
+    /// The kinds of node in a class. A constant has no others.
+    fn operations(&self, class: Self::Value) -> OpSet;
+    /// The core operations in a class that is not a constant, with their operands.
     fn nodes(&self, class: Self::Value) -> impl Iterator<Item = (Operation, &[Self::Value])>;
     /// The one name of a class.
     fn canonical(&self, class: Self::Value) -> Self::Value;
@@ -22,6 +25,8 @@ pub trait Graph: Builder<Value: Eq> {
     fn is_uniform(&self, class: Self::Value) -> bool;
     /// The function's float mode.
     fn mode(&self) -> FloatMode;
+    /// What the processor has.
+    fn features(&self) -> Features;
 }
 
 /// The node that rules are tried on. It need not be in the e-graph yet.
@@ -30,52 +35,54 @@ pub struct Subject<'n, V> {
     pub operation: Operation,
     /// Its operands, by their canonical names.
     pub operands: &'n [V],
-    /// What those classes hold between them.
-    pub below: OpSet,
+    /// The kinds of node in each of those classes.
+    pub(super) holdings: [OpSet; Op::MAX_OPERANDS],
+}
+
+impl<'n, V: Copy> Subject<'n, V> {
+    /// A node of this graph.
+    #[inline]
+    pub fn new(operation: Operation, operands: &'n [V], graph: &impl Graph<Value = V>) -> Self {
+        let holdings = std::array::from_fn(|at| operands.get(at).map_or(0, |&operand| graph.operations(operand)));
+        Self { operation, operands, holdings }
+    }
 }
 
 impl Rule {
-    /// Whether it is worth trying the rule. This turns most rules away in a few instructions.
-    #[inline]
-    pub fn may_match<V>(&self, subject: &Subject<V>) -> bool {
-        let (root, Operation { ty, parameter, .. }) = (&self.pattern.root, subject.operation);
-        let admits = |expect, value| !matches!(expect, Expect::Equal(Dim::Fixed(fixed)) if fixed != value);
-        self.pattern.below_root & !subject.below == 0
-            && root.shape.is_none_or(|(lanes, width)| admits(width, ty.width()) && admits(lanes, ty.lanes()))
-            && admits(root.parameter, parameter)
+    /// The numbers that the tests of the subject's outline bind, if it passes them.
+    pub(super) fn match_outline<G: Graph>(&self, subject: &Subject<G::Value>, graph: &G) -> Option<Slots> {
+        let (root, mut found) = (&self.pattern.root, Vec::new());
+        let mut search = Search::new(self, subject, graph, Bindings::new(&self.terms), &mut found);
+        for (&(term, _), &operand) in root.operands.iter().zip(subject.operands) {
+            search.bindings.values[term.index()] = Some(operand);
+        }
+        if search.has_type(root, search.root) {
+            search.run(&self.pattern.tests[..self.pattern.outline_tests]);
+        }
+        found.pop().map(|bindings| bindings.slots)
     }
 
-    /// Appends the bindings of each match to `found`.
-    pub fn matches<G: Graph>(&self, subject: &Subject<G::Value>, graph: &G, found: &mut Vec<Bindings<G::Value>>) {
-        self.search(subject, graph, found, true);
+    pub(super) fn match_within_outline<G: Graph>(
+        &self,
+        slots: &Slots,
+        subject: &Subject<G::Value>,
+        graph: &G,
+        found: &mut Vec<Bindings<G::Value>>,
+    ) {
+        let mut search = Search::new(self, subject, graph, Bindings::with_slots(&self.terms, slots), found);
+        search.operands(&self.pattern.root, subject.operands, &self.pattern.tests[self.pattern.outline_tests..]);
     }
 
     /// Nothing if the rule matches. Otherwise the text of the first guard that fails, if the left side itself matches.
     pub fn mismatch<G: Graph>(&self, subject: &Subject<G::Value>, graph: &G) -> Option<Option<&str>> {
         let mut found = Vec::new();
-        self.search(subject, graph, &mut found, false);
+        let mut search =
+            Search { guarded: false, ..Search::new(self, subject, graph, Bindings::new(&self.terms), &mut found) };
+        search.node(&self.pattern.root, search.root, subject.operands, &self.pattern.tests);
         let passed =
             |bindings| self.guards.iter().take_while(|guard| guard.holds(&self.terms, bindings, graph)).count();
         let Some(furthest) = found.iter().map(passed).max() else { return Some(None) };
         self.guard_texts.get(furthest).map(|text| Some(text.as_str()))
-    }
-
-    fn search<G: Graph>(
-        &self,
-        subject: &Subject<G::Value>,
-        graph: &G,
-        found: &mut Vec<Bindings<G::Value>>,
-        guarded: bool,
-    ) {
-        let mut operation = subject.operation;
-        let (mut bindings, most) = (Bindings::new(&self.terms), found.len() + MAX_MATCHES);
-        if self.any_format {
-            bindings.bfloat = operation.ty.has_bfloat();
-            operation.ty = operation.ty.with_bfloat(false);
-        }
-        let root_width = operation.result_bits();
-        let mut search = Search { rule: self, graph, guarded, root_width, bindings, found, most, steps: 0 };
-        search.node(&self.pattern.root, operation, subject.operands, &self.pattern.tests);
     }
 }
 
@@ -83,14 +90,30 @@ struct Search<'a, G: Graph> {
     rule: &'a Rule,
     graph: &'a G,
     guarded: bool,
-    root_width: u32,
+    root: Operation,
     bindings: Bindings<G::Value>,
     found: &'a mut Vec<Bindings<G::Value>>,
     most: usize,
     steps: u32,
 }
 
-impl<G: Graph> Search<'_, G> {
+impl<'a, G: Graph> Search<'a, G> {
+    #[inline]
+    fn new(
+        rule: &'a Rule,
+        subject: &Subject<G::Value>,
+        graph: &'a G,
+        mut bindings: Bindings<G::Value>,
+        found: &'a mut Vec<Bindings<G::Value>>,
+    ) -> Self {
+        let mut root = subject.operation;
+        if rule.any_format {
+            bindings.bfloat = root.ty.has_bfloat();
+            root.ty = root.ty.with_bfloat(false);
+        }
+        Self { rule, graph, guarded: true, root, bindings, most: found.len() + MAX_MATCHES, found, steps: 0 }
+    }
+
     fn expect(&mut self, expect: Expect, value: i128) -> bool {
         match expect {
             Expect::Bind(slot) => {
@@ -113,18 +136,22 @@ impl<G: Graph> Search<'_, G> {
         self.bindings.values[term.index()].expect("a term is bound before it is tested")
     }
 
-    fn node(&mut self, test: &NodeTest, operation: Operation, operands: &[G::Value], rest: &[Test]) {
-        let Operation { ty, parameter, .. } = operation;
-        self.steps += 1;
-        let fits = self.steps <= MAX_STEPS
-            && ty.has_bfloat() == test.bfloat
+    fn has_type(&mut self, test: &NodeTest, Operation { ty, parameter, .. }: Operation) -> bool {
+        ty.has_bfloat() == test.bfloat
             && test.shape.is_none_or(|(lanes, width)| {
                 self.expect(lanes, ty.lanes().into()) && self.expect(width, ty.width().into())
             })
-            && self.expect(test.parameter, parameter.into());
-        if !fits {
-            return;
+            && self.expect(test.parameter, parameter.into())
+    }
+
+    fn node(&mut self, test: &NodeTest, operation: Operation, operands: &[G::Value], rest: &[Test]) {
+        self.steps += 1;
+        if self.steps <= MAX_STEPS && self.has_type(test, operation) {
+            self.operands(test, operands, rest);
         }
+    }
+
+    fn operands(&mut self, test: &NodeTest, operands: &[G::Value], rest: &[Test]) {
         for swap in 0..=usize::from(test.try_swapped && operands[0] != operands[1]) {
             let operand = |at: usize| operands[if at < 2 { at ^ swap } else { at }];
             if test.operands.iter().enumerate().all(|(at, &term)| self.bind(term, operand(at))) {
@@ -137,6 +164,7 @@ impl<G: Graph> Search<'_, G> {
         let (graph, terms) = (self.graph, &self.rule.terms);
         for (at, test) in tests.iter().enumerate() {
             let passed = match test {
+                Test::Node(term, node) if graph.operations(self.class_of(*term)) & 1 << node.op as u32 == 0 => false,
                 Test::Node(term, node) => {
                     for (operation, operands) in graph.nodes(self.class_of(*term)) {
                         if operation.op == node.op {
@@ -148,7 +176,7 @@ impl<G: Graph> Search<'_, G> {
                 Test::Alias { term, operand, binds } => self.bind((*operand, *binds), self.class_of(*term)),
                 Test::Width { term, lanes, width } => {
                     let bits =
-                        if *term == self.rule.left { self.root_width } else { graph.width(self.class_of(*term)) };
+                        if *term == self.rule.left { self.root.result_bits() } else { graph.width(self.class_of(*term)) };
                     let lanes = u32::try_from(self.bindings.dim(*lanes)).unwrap_or(0);
                     bits.is_multiple_of(lanes) && self.expect(*width, (bits / lanes).into())
                 }

@@ -2,6 +2,7 @@
 //!
 //! `docs/rules.md` describes the language.
 
+mod candidates;
 pub mod check;
 mod guard;
 mod matcher;
@@ -10,6 +11,7 @@ mod read;
 mod rule;
 mod set;
 
+pub use candidates::{Candidate, Candidates, Outline};
 pub use matcher::{Graph, Subject};
 pub use pattern::{CONSTANT, OpSet};
 pub use rule::{Effect, Rule, Stage};

@@ -55,12 +55,29 @@ pub const CONSTANT: OpSet = 1 << 127;
 /// A set of operations, one bit for each.
 pub type OpSet = u128;
 
+/// The kind of node that each operand of the root must hold, if any, as its position in an [`OpSet`].
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Needs {
+    kinds: [Option<u8>; Op::MAX_OPERANDS],
+    either_way: bool,
+}
+
+impl Needs {
+    #[inline]
+    pub fn are_met_by(&self, holdings: &[OpSet; Op::MAX_OPERANDS]) -> bool {
+        let is_met = |need: usize, by: usize| self.kinds[need].is_none_or(|kind| holdings[by] >> kind & 1 != 0);
+        (is_met(0, 0) && is_met(1, 1) || self.either_way && is_met(0, 1) && is_met(1, 0))
+            && (2..Op::MAX_OPERANDS).all(|at| is_met(at, at))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Pattern {
-    /// What the root's operands must hold between them for a match to be possible.
-    pub below_root: OpSet,
+    pub needs: Needs,
     pub root: NodeTest,
     pub tests: Vec<Test>,
+    /// So many of the first tests depend only on the root's [outline](super::Outline).
+    pub outline_tests: usize,
 }
 
 /// A pattern that is still to be compiled.
@@ -75,7 +92,7 @@ impl Default for Pattern {
             operands: SmallVec::new(),
             try_swapped: false,
         };
-        Self { below_root: OpSet::MAX, root, tests: Vec::new() }
+        Self { needs: Needs::default(), root, tests: Vec::new(), outline_tests: 0 }
     }
 }
 
@@ -109,13 +126,13 @@ impl Pattern {
         let Kind::Op { .. } = terms[left].kind else {
             return Err(terms[left].span.fault("a left side starts with a core operation"));
         };
-        let below = |operand: &TermId| match terms[*operand].kind {
-            Kind::Op { op, .. } => 1 << op as u32,
-            Kind::Number(_) | Kind::Float(_) => CONSTANT,
-            _ if guards.iter().any(|guard| matches!(guard, Guard::Constant(of) if of == operand)) => CONSTANT,
-            _ => 0,
+        let constant = Some(CONSTANT.ilog2() as u8);
+        let kind = |operand: &TermId| match terms[*operand].kind {
+            Kind::Op { op, .. } => Some(op as u8),
+            Kind::Number(_) | Kind::Float(_) => constant,
+            _ => constant.filter(|_| guards.iter().any(|guard| matches!(guard, Guard::Constant(of) if of == operand))),
         };
-        let below_root = terms[left].operands.iter().map(below).fold(0, |all, one| all | one);
+        let kinds = std::array::from_fn(|at| terms[left].operands.get(at).and_then(kind));
 
         let mut compiler = Compiler {
             terms,
@@ -133,6 +150,7 @@ impl Pattern {
         compiler.count_mentions(left);
         compiler.bound_terms[left.index()] = true;
         let root = compiler.node(left)?;
+        let mut outline_slots = compiler.bound_slots.clone();
         compiler.flush();
         while let Some(term) = compiler.open.pop() {
             let test = match terms[term].kind {
@@ -148,7 +166,37 @@ impl Pattern {
         if !compiler.pending.is_empty() {
             return Err(terms[left].span.fault("the types of this left side depend on each other in a circle"));
         }
-        Ok(Self { below_root, root, tests: compiler.tests })
+        let is_outlined = |term| term == left || terms[left].operands.iter().take(2).any(|&operand| operand == term);
+        let (mut tests, others): (Vec<Test>, Vec<Test>) =
+            compiler.tests.into_iter().partition(|test| test.is_of_outline(is_outlined, &mut outline_slots));
+        let outline_tests = tests.len();
+        tests.extend(others);
+        Ok(Self { needs: Needs { kinds, either_way: root.try_swapped }, root, tests, outline_tests })
+    }
+}
+
+impl Test {
+    /// Whether it needs only these terms' widths and the `known` numbers. If so, what it binds becomes known.
+    fn is_of_outline(&self, is_outlined: impl Fn(TermId) -> bool, known: &mut [bool]) -> bool {
+        let has_dim = |dim: Dim| !matches!(dim, Dim::Slot(slot) if !known[usize::from(slot)]);
+        let has_number = |number: &Number| {
+            let mut all = true;
+            number.walk(&mut |part| {
+                all &= !matches!(part, Number::Value { .. }) && !matches!(part, Number::Dim(dim) if !has_dim(*dim));
+            });
+            all
+        };
+        let outcome = match self {
+            Self::Width { term, lanes, width } if is_outlined(*term) && has_dim(*lanes) => width,
+            Self::Define(variable, number) if has_number(number) => variable,
+            Self::Guard(Guard::Holds(number)) => return has_number(number),
+            _ => return false,
+        };
+        match *outcome {
+            Expect::Bind(slot) => known[slot] = true,
+            Expect::Equal(dim) => return has_dim(dim),
+        }
+        true
     }
 }
 

@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use elsa::sync::FrozenMap;
 use rayon::prelude::*;
 
 use super::check::{Prover, Verdict};
-use super::{Rule, Stage, read};
+use super::{Candidates, Graph, Outline, Rule, Subject, read};
 use crate::ops::Op;
 use crate::source::{Diagnostic, Fault, Source, suggestion};
-use crate::target::{Instruction, Isa, embed};
+use crate::target::{Features, Instruction, Isa, embed};
 use crate::term::{Helpers, Kind, Sexp};
 
 static BUILT_IN: LazyLock<RuleSet> = LazyLock::new(|| {
@@ -81,10 +82,31 @@ impl Origin {
 }
 
 /// The rules with one operation at their root. They are compiled when a function first has that operation.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Bucket {
     origins: Vec<Arc<Origin>>,
     by_stage: OnceLock<[Vec<Arc<Rule>>; 3]>,
+    candidates: FrozenMap<(Outline, Features), Box<Candidates>>,
+}
+
+impl Bucket {
+    fn by_stage(&self) -> &[Vec<Arc<Rule>>; 3] {
+        self.by_stage.get_or_init(|| {
+            let mut by_stage: [Vec<Arc<Rule>>; 3] = Default::default();
+            for origin in &self.origins {
+                let rule = origin.compile().unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"));
+                by_stage[rule.stage() as usize].push(rule);
+            }
+            by_stage
+        })
+    }
+}
+
+/// A bucket is only copied to be changed, so what was worked out is left behind.
+impl Clone for Bucket {
+    fn clone(&self) -> Self {
+        Self { origins: self.origins.clone(), ..Self::default() }
+    }
 }
 
 /// The rules that a compiler applies. Cloning one is cheap.
@@ -104,25 +126,17 @@ impl RuleSet {
         self.buckets.iter().zip(&BUILT_IN.buckets).all(|(own, original)| Arc::ptr_eq(own, original))
     }
 
-    /// The rules of one stage for an operation, in the order of their files.
-    pub fn for_op(&self, op: Op, stage: Stage) -> &[Arc<Rule>] {
-        let bucket = &self.buckets[op as usize];
-        let by_stage = bucket.by_stage.get_or_init(|| {
-            let mut by_stage: [Vec<Arc<Rule>>; 3] = Default::default();
-            for origin in &bucket.origins {
-                let rule = origin.compile().unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"));
-                by_stage[rule.stage() as usize].push(rule);
-            }
-            by_stage
-        });
-        &by_stage[stage as usize]
+    /// The rules that can match nodes of the subject's outline.
+    pub fn candidates<G: Graph>(&self, subject: &Subject<G::Value>, graph: &G) -> &Candidates {
+        let bucket = &self.buckets[subject.operation.op as usize];
+        let key = (Outline::of(subject.operation, subject.operands, graph), graph.features());
+        let new = || bucket.candidates.insert(key, Box::new(Candidates::new(bucket.by_stage(), subject, graph)));
+        bucket.candidates.get(&key).unwrap_or_else(new)
     }
 
     /// Every rule.
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
-        let stages = [Stage::Replace, Stage::Rewrite, Stage::Select];
-        let of_op = move |&op| stages.into_iter().flat_map(move |stage| self.for_op(op, stage));
-        Op::ALL.iter().flat_map(of_op).map(|rule| &**rule)
+        self.buckets.iter().flat_map(|bucket| bucket.by_stage().iter().flatten()).map(|rule| &**rule)
     }
 
     /// The rule of this name.
@@ -199,7 +213,7 @@ impl RuleSet {
 
     fn edit(&mut self, op: usize) -> &mut Vec<Arc<Origin>> {
         let bucket = Arc::make_mut(&mut self.buckets[op]);
-        bucket.by_stage.take();
+        *bucket = Bucket { origins: std::mem::take(&mut bucket.origins), ..Bucket::default() };
         &mut bucket.origins
     }
 

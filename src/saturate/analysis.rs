@@ -22,27 +22,47 @@ pub struct Class {
     pub earliest: Point,
 }
 
+/// Where a class's data is. egg finds its classes by hashing, which is too slow for what every match reads.
+#[derive(Clone, Copy, Debug)]
+pub enum Slot {
+    /// In the table, under the class's canonical name.
+    Of(Id),
+    /// It has just been worked out again, and is about to be merged.
+    Remade,
+}
+
 pub struct ClassAnalysis {
     pub mode: FloatMode,
     pub flow: Flow,
-    /// The class of the node about to be added, which the driver has already worked out.
-    pub prepared: Option<Class>,
+    /// By name. The driver adds the entry of a node before the node.
+    pub classes: Vec<Class>,
+    remade: Option<Class>,
     /// Classes with users that have gained nodes or facts since the list was last taken.
     pub changed: Vec<Id>,
 }
 
+impl ClassAnalysis {
+    pub fn new(mode: FloatMode, flow: Flow) -> Self {
+        Self { mode, flow, classes: Vec::new(), remade: None, changed: Vec::new() }
+    }
+}
+
 pub type Graph = EGraph<Node, ClassAnalysis>;
 
-/// The class of a node that has operands, and what those hold between them.
-pub fn class_of(graph: &Graph, node: &Node) -> (Class, OpSet) {
-    let (mut uniform, mut earliest, mut below) = (true, Point::default(), 0);
+#[inline]
+pub fn class(graph: &Graph, id: Id) -> &Class {
+    &graph.analysis.classes[usize::from(graph.find(id))]
+}
+
+/// The class of a node that has operands.
+pub fn class_of(graph: &Graph, node: &Node) -> Class {
+    let (mut uniform, mut earliest) = (true, Point::default());
     let mut facts = SmallVec::<[Facts; Op::MAX_OPERANDS]>::new();
     for &operand in node.children() {
-        let class = &graph[operand].data;
+        let class = class(graph, operand);
         let (first, last) = (earliest.min(class.earliest), earliest.max(class.earliest));
         earliest = if graph.analysis.flow.is_available(first, last) { last } else { Point::NEVER };
         uniform &= class.uniform;
-        below |= class.ops;
         facts.push(class.facts);
     }
     let (facts, ops) = match node.head {
@@ -56,17 +76,28 @@ pub fn class_of(graph: &Graph, node: &Node) -> (Class, OpSet) {
         Head::Op(operation) => uniform &= operation.op.domain() != Domain::Wave,
         _ => {}
     }
-    (Class { facts, constant: None, ops, uniform, earliest }, below)
+    Class { facts, constant: None, ops, uniform, earliest }
 }
 
 impl Analysis<Node> for ClassAnalysis {
-    type Data = Class;
+    type Data = Slot;
 
-    fn make(graph: &mut Graph, node: &Node, _: Id) -> Class {
-        graph.analysis.prepared.take().unwrap_or_else(|| class_of(graph, node).0)
+    fn make(_: &mut Graph, _: &Node, id: Id) -> Slot {
+        Slot::Of(id)
     }
 
-    fn merge(&mut self, ours: &mut Class, theirs: Class) -> DidMerge {
+    fn remake(graph: &mut Graph, node: &Node, _: Id) -> Slot {
+        graph.analysis.remade = Some(class_of(graph, node));
+        Slot::Remade
+    }
+
+    fn merge(&mut self, ours: &mut Slot, theirs: Slot) -> DidMerge {
+        let theirs = match theirs {
+            Slot::Of(id) => self.classes[usize::from(id)],
+            Slot::Remade => self.remade.expect("it was just remade"),
+        };
+        let Slot::Of(id) = *ours else { unreachable!("a class keeps its slot") };
+        let ours = &mut self.classes[usize::from(id)];
         debug_assert_eq!(ours.facts.width(), theirs.facts.width());
         let merged = Class {
             facts: ours.facts.meet(&theirs.facts),

@@ -8,7 +8,7 @@ use egg::{Id, Language};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::analysis::{Class, ClassAnalysis, Graph, class_of};
+use super::analysis::{self, Class, ClassAnalysis, Graph, Slot, class_of};
 use super::node::{Head, Node};
 use super::phases::Phases;
 use super::trace::{CauseId, Trace};
@@ -16,7 +16,8 @@ use super::{Flow, Leaf, LeafId, Miss, Point, Settings, Statistics, Stop};
 use crate::facts::Facts;
 use crate::intrinsics::fold_machine;
 use crate::ops::{Bits, Domain, Exactness, FloatClasses, FloatMode, Op, Operation, Type};
-use crate::rules::{self, CONSTANT, Effect, OpSet, Rule, Stage, Subject};
+use crate::rules::{self, CONSTANT, Candidates, Effect, OpSet, Outline, Rule, Stage, Subject};
+use crate::target::Features;
 use crate::term::{Bindings, Builder, InstId};
 
 /// How many rewrites may be in progress at once. Deeper nodes wait in a queue, so the stack stays small.
@@ -50,6 +51,10 @@ pub struct Saturator<'r> {
     pub(super) applications: Vec<Application<'r>>,
     /// Whether every leaf is an argument, so that every node can be computed anywhere.
     pub(super) straight_line: bool,
+    /// Those of the rule set, which all threads share, for the outlines that this function has.
+    candidates: HashMap<Outline, &'r Candidates>,
+    /// The matches of the rules that are being applied, the innermost last.
+    matches: Vec<Bindings<Id>>,
     constants: Vec<Bits>,
     constant_classes: HashMap<Bits, Id>,
     budget: i64,
@@ -68,12 +73,14 @@ pub struct Saturator<'r> {
 impl<'r> Saturator<'r> {
     pub(super) fn new(settings: Settings<'r>, mode: FloatMode, flow: Flow) -> Self {
         Self {
-            graph: Graph::new(ClassAnalysis { mode, flow, prepared: None, changed: Vec::new() }),
+            graph: Graph::new(ClassAnalysis::new(mode, flow)),
             settings,
             trace: settings.trace.then(|| Box::new(Trace::new(settings.watch))),
             phases: settings.phased.then(Phases::new),
             applications: Vec::new(),
             straight_line: true,
+            candidates: HashMap::new(),
+            matches: Vec::new(),
             constants: Vec::new(),
             constant_classes: HashMap::new(),
             budget: HEAD_START * i64::from(settings.effort.nodes_per_node),
@@ -87,8 +94,9 @@ impl<'r> Saturator<'r> {
         }
     }
 
+    #[inline]
     pub(super) fn class(&self, id: Id) -> &Class {
-        &self.graph[id].data
+        analysis::class(&self.graph, id)
     }
 
     pub(super) fn leaf(&mut self, id: LeafId, leaf: &Leaf, uniform: bool) -> Id {
@@ -102,10 +110,11 @@ impl<'r> Saturator<'r> {
 
     /// Adds facts that are true of a class wherever it is available.
     pub(super) fn assume(&mut self, id: Id, facts: &Facts) {
-        let class = *self.class(id);
-        let facts = class.facts.meet(facts);
-        if facts != class.facts {
-            self.graph.set_analysis_data(id, Class { facts, ..class });
+        let id = self.graph.find(id);
+        let known = &mut self.graph.analysis.classes[usize::from(id)].facts;
+        let facts = known.meet(facts);
+        if std::mem::replace(known, facts) != facts {
+            self.graph.set_analysis_data(id, Slot::Of(id));
         }
     }
 
@@ -194,9 +203,9 @@ impl<'r> Saturator<'r> {
             self.graph.union(constant, id);
             return;
         }
-        let below = node.children().iter().fold(0, |all, &operand| all | self.class(operand).ops);
+        let candidates = self.candidates(operation, node.children());
         for &stage in stages {
-            if let Some(replacement) = self.apply_rules(stage, &node, below, Some(id)) {
+            if let Some(replacement) = self.apply_rules(stage, &node, candidates, Some(id)) {
                 self.graph.union(replacement, id);
                 return;
             }
@@ -204,7 +213,10 @@ impl<'r> Saturator<'r> {
     }
 
     fn fold(&mut self, operation: Operation, operands: &[Id]) -> Option<Id> {
-        if operation.op.exactness() == Exactness::Approximate || operation.op.domain() == Domain::Wave {
+        if operands.iter().any(|&operand| self.class(operand).constant.is_none())
+            || operation.op.exactness() == Exactness::Approximate
+            || operation.op.domain() == Domain::Wave
+        {
             return None;
         }
         let values: SmallVec<[Bits; Op::MAX_OPERANDS]> =
@@ -224,7 +236,7 @@ impl<'r> Saturator<'r> {
         self.budget += if self.optional_nesting == 0 { self.settings.effort.nodes_per_node.into() } else { -1 };
         self.charged.push(self.optional_nesting > 0);
         self.overdrawn |= self.budget < -OVERDRAFT;
-        self.graph.analysis.prepared = Some(class);
+        self.graph.analysis.classes.push(class);
         let id = self.graph.add(node);
         if let Some(trace) = &mut self.trace {
             trace.note_inserted();
@@ -232,30 +244,43 @@ impl<'r> Saturator<'r> {
         id
     }
 
+    fn candidates(&mut self, operation: Operation, operands: &[Id]) -> &'r Candidates {
+        let outline = Outline::of(operation, operands, self);
+        if let Some(&known) = self.candidates.get(&outline) {
+            return known;
+        }
+        let found = self.settings.rules.candidates(&Subject::new(operation, operands, self), self);
+        self.candidates.insert(outline, found);
+        found
+    }
+
     /// Applies one stage's rules to a node, whose class is `class` if it has been inserted.
     /// Returns its replacement if a rule of [`Stage::Replace`] fired.
-    fn apply_rules(&mut self, stage: Stage, node: &Node, below: OpSet, class: Option<Id>) -> Option<Id> {
+    fn apply_rules(&mut self, stage: Stage, node: &Node, candidates: &'r Candidates, class: Option<Id>) -> Option<Id> {
         let Head::Op(operation) = node.head else { return None };
-        let subject = Subject { operation, operands: node.children(), below };
+        let subject = Subject::new(operation, node.children(), self);
         let uniform = stage != Stage::Select || class.is_some_and(|class| self.class(class).uniform);
         let watched = self.trace.as_ref().and_then(|trace| trace.watched).filter(|rule| rule.op() == operation.op);
         if let Some(rule) = watched.filter(|rule| rule.stage() == stage) {
             self.note_miss(self.obstacle(rule, uniform).or_else(|| self.mismatch(rule, &subject)));
         }
-        let mut found = Vec::new();
-        for rule in self.settings.rules.for_op(operation.op, stage) {
-            if !rule.may_match(&subject) {
-                continue;
-            }
+        for candidate in candidates.of_stage(stage).iter().filter(|candidate| candidate.may_match(&subject)) {
+            let rule = candidate.rule();
             if let Some(obstacle) = self.obstacle(rule, uniform) {
                 self.budget_ran_out |= obstacle == Miss::Budget;
                 continue;
             }
             self.trace.iter_mut().for_each(|trace| trace.begin_rule(rule));
-            rule.matches(&subject, self, &mut found);
-            let mut results = found.drain(..).filter_map(|bindings| self.apply(rule, bindings, node, class));
-            let replacement = results.find(|_| stage == Stage::Replace);
-            drop(results);
+            let (outer, mut matches) = (self.matches.len(), std::mem::take(&mut self.matches));
+            candidate.matches(&subject, self, &mut matches);
+            matches[outer..].reverse();
+            self.matches = matches;
+            let mut replacement = None;
+            while self.matches.len() > outer && replacement.is_none() {
+                let bindings = self.matches.pop().expect("there is one");
+                replacement = self.apply(rule, bindings, node, class).filter(|_| stage == Stage::Replace);
+            }
+            self.matches.truncate(outer);
             self.trace.iter_mut().for_each(|trace| trace.end_rule());
             if replacement.is_some() {
                 if let Some(other) = watched.filter(|other| other.name != rule.name) {
@@ -317,7 +342,7 @@ impl<'r> Saturator<'r> {
 
         let result = result.filter(|&result| self.width(result) == operation.result_bits());
         if let Some(trace) = &mut self.trace {
-            let is_constant = |result: Id| self.graph[result].data.constant.is_some();
+            let is_constant = |result: Id| analysis::class(&self.graph, result).constant.is_some();
             trace.end_application(result.is_some_and(|result| rule.right < rule.left || is_constant(result)));
             if result.is_none() && trace.watched.is_some_and(|watched| watched.name == rule.name) {
                 trace.note_miss(Miss::Types);
@@ -363,7 +388,7 @@ impl<'r> Saturator<'r> {
             self.revive(known, node);
             return known;
         }
-        let (class, below) = class_of(&self.graph, &node);
+        let class = class_of(&self.graph, &node);
         if let Some(bits) = class.facts.value() {
             return self.constant(bits);
         }
@@ -372,12 +397,13 @@ impl<'r> Saturator<'r> {
             self.deferred.push(id);
             return id;
         }
-        if let Some(replacement) = self.apply_rules(Stage::Replace, &node, below, None) {
+        let candidates = self.candidates(operation, node.children());
+        if let Some(replacement) = self.apply_rules(Stage::Replace, &node, candidates, None) {
             self.assume(replacement, &class.facts);
             return replacement;
         }
         let id = self.insert(node, class);
-        self.apply_rules(Stage::Rewrite, &node, below, Some(id));
+        self.apply_rules(Stage::Rewrite, &node, candidates, Some(id));
         id
     }
 
@@ -441,13 +467,20 @@ impl Builder for Saturator<'_> {
 }
 
 impl rules::Graph for Saturator<'_> {
+    fn operations(&self, class: Id) -> OpSet {
+        let class = self.class(class);
+        if class.constant.is_some() { CONSTANT } else { class.ops }
+    }
+
     fn nodes(&self, class: Id) -> impl Iterator<Item = (Operation, &[Id])> {
-        let class = &self.graph[class];
-        let nodes = if class.data.constant.is_some() { &[] } else { &class.nodes[..] };
-        nodes.iter().filter_map(|node| match node.head {
+        self.graph[class].nodes.iter().filter_map(|node| match node.head {
             Head::Op(operation) => Some((operation, node.children())),
             _ => None,
         })
+    }
+
+    fn features(&self) -> Features {
+        self.settings.processor.features
     }
 
     fn canonical(&self, class: Id) -> Id {

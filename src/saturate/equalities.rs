@@ -25,7 +25,7 @@ static ONE_BLOCK: LazyLock<Flow> = LazyLock::new(|| {
 });
 
 /// Nodes are rewritten as they go in, and never again: each answer is acted on at once.
-const EFFORT: Effort = Effort { nodes_per_node: 8, rounds: 0 };
+const EFFORT: Effort = Effort { nodes_per_node: 8, ..Effort::NONE };
 
 /// Classes of values in a function that keeps its subnormals.
 pub struct Equalities {

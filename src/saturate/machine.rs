@@ -53,7 +53,8 @@ impl Saturator<'_> {
         for (operand, port) in node.children_mut().iter_mut().zip(&instruction.operands) {
             *operand = match self.width(*operand) {
                 found if found > port.ty.bits() => self.slice(*operand, 0, port.ty.bits()),
-                found if found.div_ceil(32) < port.registers().into() => return None,
+                // The upper word of an integer's pair may be missing, and then holds anything.
+                found if found.div_ceil(32) < port.registers().into() && (found != 32 || port.float) => return None,
                 _ => self.graph.find(*operand),
             };
         }
@@ -69,6 +70,6 @@ impl Saturator<'_> {
     }
 
     pub(super) fn add_machine_node(&mut self, node: Node) -> Id {
-        self.graph.lookup(node).unwrap_or_else(|| self.insert(node, class_of(&self.graph, &node).0))
+        self.graph.lookup(node).unwrap_or_else(|| self.insert(node, class_of(&self.graph, &node)))
     }
 }

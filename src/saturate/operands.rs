@@ -51,15 +51,16 @@ struct Half {
 impl Saturator<'_> {
     /// The nodes of a class that can be computed as early as the class can.
     pub(super) fn timely_nodes(&self, class: Id) -> impl Iterator<Item = &Node> {
-        let (class, flow) = (&self.graph[class], &self.graph.analysis.flow);
-        let nodes = if class.data.constant.is_some() { &[] } else { &class.nodes[..] };
-        let in_time = move |&operand: &Id| flow.is_available(self.class(operand).earliest, class.data.earliest);
+        let (data, flow) = (self.class(class), &self.graph.analysis.flow);
+        let nodes = if data.constant.is_some() { &[] } else { &self.graph[class].nodes[..] };
+        let in_time = move |&operand: &Id| flow.is_available(self.class(operand).earliest, data.earliest);
         nodes.iter().filter(move |node| self.straight_line || node.children().iter().all(in_time))
     }
 
     /// The operations of one kind in a class, with their first operands.
     fn unary(&self, class: Id, op: Op) -> impl Iterator<Item = (Operation, Id)> {
-        self.timely_nodes(class).filter_map(move |node| match node.head {
+        let nodes = (self.class(class).ops & 1 << op as u32 != 0).then(|| self.timely_nodes(class));
+        nodes.into_iter().flatten().filter_map(move |node| match node.head {
             Head::Op(operation) if operation.op == op => Some((operation, self.graph.find(node.children()[0]))),
             _ => None,
         })
@@ -130,15 +131,11 @@ impl Search<'_> {
     /// The forms of a class, and of what it is the negation or magnitude of, under modifiers found further out.
     fn signed(&mut self, class: Id, outer: Modifiers, depth: u32) {
         self.parts(class, outer);
-        let ops = self.graph.class(class).ops;
         if depth == 0 || !self.instruction.takes_sign_modifiers(self.port) {
             return;
         }
         let negated = Modifiers { neg: outer.neg ^ !outer.abs, ..outer };
         for (op, modifiers) in [(Op::Fneg, negated), (Op::Fabs, Modifiers { abs: true, ..outer })] {
-            if ops & 1 << op as u32 == 0 {
-                continue;
-            }
             for (operation, inner) in self.graph.unary(class, op) {
                 if operation.ty.lanes() == 1 && operation.ty.width() == self.port.ty.width() {
                     self.signed(inner, modifiers, depth - 1);
@@ -158,9 +155,6 @@ impl Search<'_> {
         }
         self.slices(class, outer);
         for (op, sext) in [(Op::Zext, false), (Op::Sext, true)] {
-            if self.graph.class(class).ops & 1 << op as u32 == 0 {
-                continue;
-            }
             for (operation, narrow) in self.graph.unary(class, op) {
                 if let Some(part) = Part::at(0, self.graph.width(narrow)).filter(|_| operation.ty.lanes() == 1) {
                     self.registers(narrow, 0, Modifiers { part, sext, ..outer });

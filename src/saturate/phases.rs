@@ -4,15 +4,13 @@
 //! class and drops the others. A phase also has the default and replacing rules of those before it, without which what
 //! it makes could not be selected. The rare function that cannot be selected all the same gets back what was dropped.
 
-use std::sync::Arc;
-
 use egg::{Id, Language};
 use extract::{ClassId, Cost, Problem};
 use hashbrown::{HashMap, HashSet};
 
 use super::node::{Head, Node};
 use super::{Lifted, Saturator, Statistics};
-use crate::rules::{Effect, Rule, Stage, Subject};
+use crate::rules::{Candidate, Effect, Rule, Stage, Subject};
 use crate::target::Isa;
 use crate::term::{Builder, Kind};
 
@@ -199,16 +197,16 @@ impl Saturator<'_> {
             Head::Instruction { id, .. } => return self.settings.price(&Isa::get()[id]).into(),
             _ => return 0,
         };
-        let below = node.children().iter().fold(0, |all, &operand| all | self.class(operand).ops);
-        let subject = Subject { operation, operands: node.children(), below };
-        let applies = |rule: &&Arc<Rule>| {
+        let subject = Subject::new(operation, node.children(), self);
+        let applies = |candidate: &&Candidate| {
             let mut found = Vec::new();
-            if self.settings.processor.features.contains(rule.needs) && !rule.scalar && rule.may_match(&subject) {
-                rule.matches(&subject, self, &mut found);
+            if !candidate.rule().scalar && candidate.may_match(&subject) {
+                candidate.matches(&subject, self, &mut found);
             }
             !found.is_empty()
         };
-        let rules = |stage| self.settings.rules.for_op(operation.op, stage).iter().filter(applies);
+        let candidates = self.settings.rules.candidates(&subject, self);
+        let rules = |stage| candidates.of_stage(stage).iter().filter(applies).map(Candidate::rule);
         let instructions = rules(Stage::Select).filter_map(|rule| match rule.terms[rule.right].kind {
             Kind::Inst { id, .. } => Some(self.settings.price(&Isa::get()[id])),
             _ => None,
@@ -220,10 +218,10 @@ impl Saturator<'_> {
             && (operation.parameter % 32 == 0
                 && node.children()[..node.children().len() - 1].iter().all(|&it| self.width(it) % 32 == 0));
         match instructions.min() {
-            _ if rules(Stage::Replace).any(|rule| removes(rule)) => ILLEGAL,
+            _ if rules(Stage::Replace).any(removes) => ILLEGAL,
             _ if is_view => 0,
             Some(price) => price.into(),
-            None if rules(Stage::Rewrite).any(|rule| removes(rule)) => ILLEGAL,
+            None if rules(Stage::Rewrite).any(removes) => ILLEGAL,
             None => UNKNOWN * Cost::from(self.width(class).div_ceil(32)),
         }
     }

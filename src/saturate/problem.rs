@@ -355,6 +355,7 @@ impl<'a> ProblemBuilder<'a> {
         let ports = operands.iter().zip(&instruction.operands);
         let forms: SmallVec<[Forms; Op::MAX_OPERANDS]> =
             ports.map(|(&class, &port)| self.graph.forms(instruction, port, class)).collect();
+        let has_mask = instruction.needs_vcc(Encoding::Short) || instruction.needs_vcc(Encoding::Long);
         for mut index in 0..forms.iter().map(|forms| forms.len()).product() {
             let mut tuple = SmallVec::<[Form; Op::MAX_OPERANDS]>::new();
             for forms in &forms {
@@ -364,7 +365,8 @@ impl<'a> ProblemBuilder<'a> {
             let sources: SmallVec<[Source; Op::MAX_OPERANDS]> =
                 tuple.iter().zip(&instruction.operands).map(|(form, &port)| form.source(port)).collect();
             let free = processor.encode(instruction, &sources, destination, false);
-            let Some(mut encoded) = free.or_else(|| processor.encode(instruction, &sources, destination, true)) else {
+            let with_vcc = || has_mask.then(|| processor.encode(instruction, &sources, destination, true)).flatten();
+            let Some(mut encoded) = free.or_else(with_vcc) else {
                 continue;
             };
             if finish == Finish::Clamp && encoded.encoding == Encoding::Short {

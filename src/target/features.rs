@@ -4,7 +4,7 @@ use crate::source::Fault;
 use crate::term::Sexp;
 
 /// Features of `isa/processors.isa` that are present, and others that are absent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Features {
     present: u128,
     absent: u128,

@@ -149,6 +149,7 @@ fn number(item: &Sexp) -> Result<u32, Fault> {
 impl Processor {
     /// What it offers a kernel.
     pub fn platform(&self) -> &'static Platform {
-        PLATFORMS.get(&self.name).unwrap_or_else(|| panic!("`isa/platforms.isa` lacks `{}`", self.name))
+        let find = || PLATFORMS.get(&self.name).unwrap_or_else(|| panic!("`isa/platforms.isa` lacks `{}`", self.name));
+        self.platform.get_or_init(find)
     }
 }

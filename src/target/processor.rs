@@ -1,8 +1,10 @@
 //! Processors: the rows of `isa/processors.isa`.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use super::features::position;
+use super::platform::Platform;
 use super::{Counters, Family, Features, File, Instruction, Isa, Register, Space};
 use crate::source::Fault;
 use crate::term::{Options, Sexp};
@@ -67,6 +69,7 @@ pub struct Processor {
     /// The greatest `vmcnt` and `lgkmcnt` that `s_waitcnt` can hold, which wait for nothing.
     pub greatest_counts: [u8; 2],
     pub(super) traits: Traits,
+    pub(super) platform: OnceLock<&'static Platform>,
     optional: Features,
     cycles: [u32; COST_CLASSES.len()],
     offsets: [Range<i64>; Space::NAMED.len()],

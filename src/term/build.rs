@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Dim, InstId, Kind, Number, Shape, TermId, Terms};
+use super::{Dim, Function, InstId, Kind, Number, Shape, TermId, Terms};
 use crate::ops::{Bits, Op, Operation, Type};
 
 /// Something that terms can be built into. A method that returns `None` abandons the term.
@@ -22,21 +22,38 @@ pub trait Builder {
     fn instruction(&mut self, id: InstId, result: u8, width: u32, operands: &[Self::Value]) -> Option<Self::Value>;
 }
 
+/// The values of number variables, by [`Slot`](super::Slot).
+pub type Slots = SmallVec<[i128; 6]>;
+
 /// The values of variables, and of the terms that have been matched or built.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Bindings<V> {
     /// By [`TermId`].
     pub values: SmallVec<[Option<V>; 16]>,
-    /// By [`Slot`](super::Slot).
-    pub slots: SmallVec<[i128; 6]>,
+    /// The numbers.
+    pub slots: Slots,
     /// Whether every operation's 16-bit floats are bfloat, however it is written.
     pub bfloat: bool,
+}
+
+/// A `SmallVec` is cloned item by item, which is slow for what each match does.
+impl<V: Copy> Clone for Bindings<V> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { values: SmallVec::from_slice(&self.values), slots: Slots::from_slice(&self.slots), bfloat: self.bfloat }
+    }
 }
 
 impl<V: Copy> Bindings<V> {
     /// No values yet.
     pub fn new(terms: &Terms) -> Self {
         Self { values: smallvec![None; terms.count()], slots: smallvec![0; terms.slots()], bfloat: false }
+    }
+
+    /// No values yet, but these numbers.
+    #[inline]
+    pub fn with_slots(terms: &Terms, slots: &Slots) -> Self {
+        Self { values: smallvec![None; terms.count()], slots: Slots::from_slice(slots), bfloat: false }
     }
 
     /// The value of a width or count.
@@ -56,27 +73,34 @@ impl<V: Copy> Bindings<V> {
 
 impl Terms {
     /// Computes a number. It fails where a variable is not one constant in all lanes, or a function fails.
+    #[inline]
     pub fn number<B: Builder>(&self, number: &Number, bindings: &Bindings<B::Value>, builder: &B) -> Option<i128> {
         match number {
             Number::Literal(value) => Some(*value),
             Number::Dim(dim) => Some(bindings.dim(*dim)),
-            Number::Value { of, signed } => {
-                let bits = builder.as_constant(bindings.values[of.index()]?)?;
-                let ty = bindings.ty(self[*of].shape)?;
-                let lane = bits.zext(ty.width());
-                if ty.lanes() > 1 && lane.splat(ty.lanes()) != *bits {
-                    return None;
-                }
-                if *signed { lane.to_i128() } else { lane.to_u128()?.try_into().ok() }
-            }
-            Number::Call(function, arguments) => {
-                let mut values = [0; 4];
-                for (value, argument) in values.iter_mut().zip(arguments) {
-                    *value = self.number(argument, bindings, builder)?;
-                }
-                function.apply(&values[..arguments.len()])
-            }
+            Number::Value { of, signed } => self.lane_value(*of, *signed, bindings, builder),
+            Number::Call(function, arguments) => self.call(function, arguments, bindings, builder),
         }
+    }
+
+    fn lane_value<B: Builder>(&self, of: TermId, signed: bool, bindings: &Bindings<B::Value>, builder: &B) -> Option<i128> {
+        let bits = builder.as_constant(bindings.values[of.index()]?)?;
+        let read = |lane: &Bits| if signed { lane.to_i128() } else { lane.to_u128()?.try_into().ok() };
+        let ty = bindings.ty(self[of].shape)?;
+        if ty.lanes() == 1 {
+            return read(bits);
+        }
+        let lane = bits.zext(ty.width());
+        read(&lane).filter(|_| lane.splat(ty.lanes()) == *bits)
+    }
+
+    #[inline(never)]
+    fn call<B: Builder>(&self, function: &Function, arguments: &[Number], bindings: &Bindings<B::Value>, builder: &B) -> Option<i128> {
+        let mut values = [0; Function::MAX_ARITY];
+        for (value, argument) in values.iter_mut().zip(arguments) {
+            *value = self.number(argument, bindings, builder)?;
+        }
+        function.apply(&values[..arguments.len()])
     }
 
     /// The bits of a [`Kind::Number`] or [`Kind::Float`] term.

@@ -14,6 +14,9 @@ pub struct Function {
 }
 
 impl Function {
+    /// The most arguments of any.
+    pub const MAX_ARITY: usize = 2;
+
     /// The function of this name.
     pub fn named(name: &str) -> Option<&'static Self> {
         FUNCTIONS.iter().find(|function| function.name == name)
@@ -49,7 +52,10 @@ static FUNCTIONS: &[Function] = &[
     function("&", 2, |n| Some(n[0] & n[1])),
     function("|", 2, |n| Some(n[0] | n[1])),
     function("^", 2, |n| Some(n[0] ^ n[1])),
-    function("<<", 2, |n| n[0].checked_mul(2i128.checked_pow(n[1].try_into().ok()?)?)),
+    function("<<", 2, |n| {
+        let by = u32::try_from(n[1]).ok().filter(|&by| by < 127)?;
+        Some(n[0] << by).filter(|shifted| shifted >> by == n[0])
+    }),
     function(">>", 2, |n| Some(n[0].unbounded_shr(n[1].try_into().ok()?))),
     function("=", 2, |n| Some((n[0] == n[1]).into())),
     function("!=", 2, |n| Some((n[0] != n[1]).into())),

@@ -13,7 +13,7 @@ mod program;
 mod sexp;
 mod terms;
 
-pub use build::{Bindings, Builder};
+pub use build::{Bindings, Builder, Slots};
 pub use check::{Checker, Instructions, NoInstructions, Signature};
 pub use functions::Function;
 pub use helpers::Helpers;

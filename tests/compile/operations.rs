@@ -122,7 +122,7 @@ fn is_gap(name: &str) -> bool {
 
 #[test]
 fn every_operation_compiles_with_no_budget() {
-    let compiler = compiler().effort(Effort { nodes_per_node: 0, rounds: 0 }).with_refinements();
+    let compiler = compiler().effort(Effort::NONE).with_refinements();
     let refusal = |Case { name, text }| {
         let module = module(&text);
         match compiler.compile(&module) {
