@@ -37,6 +37,7 @@ pub struct Problem {
     costs: Vec<Cost>,
     children: Lists<ClassId>,
     roots: Vec<ClassId>,
+    twofold: Vec<NodeId>,
 }
 
 impl Problem {
@@ -67,6 +68,16 @@ impl Problem {
         self.costs.push(cost);
         self.children.push(children.iter().copied());
         node
+    }
+
+    /// Hints that `node` does work for two users, as an instruction on two lanes does. No cost changes: the heuristic
+    /// only makes one more first choice, in which such nodes seem half as dear.
+    pub fn expect_two_users(&mut self, node: NodeId) {
+        self.twofold.push(node);
+    }
+
+    pub(crate) fn twofold(&self) -> &[NodeId] {
+        &self.twofold
     }
 
     /// Demands that `class` be computed.

@@ -16,27 +16,31 @@ pub fn recompute_scc(code: &mut Code) -> bool {
     let mut any = false;
     let mut writers: HashMap<Virtual, Op<Virtual>> = HashMap::new();
     for at in 0..code.blocks.len() {
-        let (mut ops, mut current) = (Vec::new(), None);
-        for op in std::mem::take(&mut code.blocks[at].ops) {
+        // What SCC holds, and its name. A repeat gets a new one, so that the original can go if nothing else reads it.
+        let (mut ops, mut current) = (Vec::new(), None::<(Virtual, Virtual)>);
+        let rename = |op: &mut Op<Virtual>, current: Option<(Virtual, Virtual)>| {
+            let Some((value, name)) = current else { return };
+            let reads = op.operands.iter_mut().filter(|(operand, _)| *operand == Argument::Register(value));
+            reads.for_each(|(operand, _)| *operand = Argument::Register(name));
+        };
+        for mut op in std::mem::take(&mut code.blocks[at].ops) {
             // A writer may itself read SCC, as in a chain of carries.
-            let lost = |op: &Op<Virtual>| op.reads().find(|read| is_scc(code, read) && current != Some(*read));
-            let again = std::iter::successors(lost(&op).map(|scc| &writers[&scc]), |writer| {
-                lost(writer).map(|scc| &writers[&scc])
-            });
-            for mut writer in again.cloned().collect::<Vec<_>>().into_iter().rev() {
+            let is_lost = |read: &Virtual| is_scc(code, read) && current.is_none_or(|(value, _)| value != *read);
+            let lost = |op: &Op<Virtual>| op.reads().find(is_lost).map(|scc| &writers[&scc]);
+            let again: Vec<_> = std::iter::successors(lost(&op), |writer| lost(writer)).cloned().collect();
+            for mut writer in again.into_iter().rev() {
+                rename(&mut writer, current);
                 for result in &mut writer.results {
-                    match code.bank(*result) {
-                        Bank::Scc => current = Some(*result),
-                        bank => *result = code.new_tuple(bank, result.count),
-                    }
+                    let value = std::mem::replace(result, code.new_tuple(code.bank(*result), result.count));
+                    current = is_scc(code, result).then_some((value, *result)).or(current);
                 }
                 ops.push(writer);
                 any = true;
             }
-            if let Some(&scc) = op.results.iter().find(|result| is_scc(code, result)) {
-                current = Some(scc);
-                writers.insert(scc, op.clone());
-            }
+            let written = op.results.iter().copied().find(|result| is_scc(code, result));
+            writers.extend(written.map(|scc| (scc, op.clone())));
+            rename(&mut op, current);
+            current = written.map(|scc| (scc, scc)).or(current);
             ops.push(op);
         }
         code.blocks[at].ops = ops;

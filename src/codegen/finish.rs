@@ -158,6 +158,21 @@ fn as_move(to: Register, from: Register) -> Option<Op<Register>> {
     Some(Op::compute(name, encoding, &[to], &[Argument::Register(from)]))
 }
 
+/// The operands of an op, as far as legality goes.
+pub(super) fn sources(op: &Op<Register>) -> SmallVec<[Source; 4]> {
+    let source = |&(operand, modifiers): &(Argument<Register>, _)| {
+        let origin = match operand {
+            Argument::Register(Register { file: File::Vector, .. }) => Origin::Vgpr,
+            Argument::Register(register) => Origin::Sgpr(register.first.into()),
+            Argument::Inline(_) => Origin::Inline,
+            Argument::Literal(bits) => Origin::Literal(bits),
+            Argument::Distance { .. } => Origin::Literal(0),
+        };
+        Source { origin, modifiers }
+    };
+    op.operands.iter().map(source).collect()
+}
+
 fn shrink(op: &mut Op<Register>, processor: &Processor) {
     let Action::Compute { instruction, encoding: Encoding::Long, destination } = op.action else { return };
     let operands = op.operands.iter().map(|&(operand, _)| operand).zip(&instruction.operands);
@@ -169,17 +184,7 @@ fn shrink(op: &mut Op<Register>, processor: &Processor) {
     if op.finish == Finish::Clamp || accumulating.is_none() && !(in_vcc && instruction.needs_vcc(Encoding::Short)) {
         return;
     }
-    let source = |&(operand, modifiers): &(Argument<Register>, _)| {
-        let origin = match operand {
-            Argument::Register(Register { file: File::Vector, .. }) => Origin::Vgpr,
-            Argument::Register(register) => Origin::Sgpr(register.first.into()),
-            Argument::Inline(_) => Origin::Inline,
-            Argument::Literal(bits) => Origin::Literal(bits),
-            Argument::Distance { .. } => Origin::Literal(0),
-        };
-        Source { origin, modifiers }
-    };
-    let sources: SmallVec<[Source; 4]> = op.operands.iter().map(source).collect();
+    let sources = sources(op);
     let encoded = processor.encode(accumulating.unwrap_or(instruction), &sources, destination, true);
     if let Some(encoded) = encoded.filter(|encoded| encoded.encoding == Encoding::Short) {
         op.action =

@@ -11,7 +11,7 @@ use super::lower::{Body, Strategy};
 use super::spill::Room;
 use super::{
     Listing, constraints, control, delays, finish, hazards, hoist, jumps, lower, moves, pairs, place, prune, schedule,
-    spill, traps, waits, whole_wave,
+    shuffles, spill, traps, waits, whole_wave,
 };
 use crate::ir::Module;
 use crate::saturate::{Effort, Plan, Settings, Skeleton};
@@ -48,7 +48,7 @@ struct Generator<'a> {
     placement: Vec<usize>,
     processor: &'static Processor,
     cost_model: &'a dyn CostModel,
-    retries: bool,
+    polishes: bool,
 }
 
 /// Code in blocks, with how many registers are live after each op.
@@ -65,9 +65,9 @@ pub fn generate(
     plan: &Plan,
     settings: Settings,
 ) -> Result<Listing, Shortage> {
-    let Settings { processor, cost_model, effort: Effort { retries, .. }, .. } = settings;
+    let Settings { processor, cost_model, effort: Effort { polishes, .. }, .. } = settings;
     let placement = place::blocks_of_values(skeleton, plan);
-    let generator = Generator { module, skeleton, plan, placement, processor, cost_model, retries };
+    let generator = Generator { module, skeleton, plan, placement, processor, cost_model, polishes };
     let first = generator.ordered(Strategy::SourceOrder);
     let comfortable = match skeleton.is_kernel {
         true => processor.vgprs_for(skeleton.limits.max_waves).min(skeleton.limits.vgprs).min(COMFORTABLE[0]),
@@ -159,19 +159,20 @@ impl Generator<'_> {
             let time = hoist::hoist_loads(&mut hoisted, &live, before.clone(), [vgprs, sgprs.saturating_sub(8)]);
             (hoisted, time)
         };
-        let (mut hoisted, time) = hoist_within(needed[0].min(budget.ends[0] - 2).max(aim - 1));
+        let (mut hoisted, mut time) = hoist_within(needed[0].min(budget.ends[0] - 2).max(aim - 1));
         // A callee's waves are its kernel's affair, so it takes more where that saves much waiting.
         let most = budget.count(File::Vector, |number| !budget.must_save(File::Vector, number));
-        if self.retries && !budget.is_kernel && !calls && most > aim && needed[0] <= aim {
-            let (bolder, shorter) = hoist_within(most - 2);
-            if 8 * shorter < 7 * time {
-                (hoisted, aim) = (bolder, most);
+        let may_be_bolder = self.polishes && !budget.is_kernel && !calls && needed[0] <= aim;
+        for more in [most.min(aim + 8), most].into_iter().filter(|_| may_be_bolder) {
+            let Some((bolder, shorter)) = (more > aim).then(|| hoist_within(more - 2)) else { continue };
+            if 4 * shorter < 3 * time {
+                (hoisted, time, aim) = (bolder, shorter, more);
             }
         }
         let is_within = |listing: &Listing| listing.usage.vgprs <= aim || needed[0] > aim || calls;
         let mut best = self.complete(hoisted, budget.clone(), Some(aim));
         for margin in [4, aim] {
-            if !best.as_ref().is_ok_and(|listing| is_within(listing) || !self.retries && !budget.is_kernel) {
+            if !best.as_ref().is_ok_and(|listing| is_within(listing) || !self.polishes && !budget.is_kernel) {
                 best =
                     self.better(best, self.complete(hoist_within(aim - margin.min(aim)).0, budget.clone(), Some(aim)));
             }
@@ -250,7 +251,7 @@ impl Generator<'_> {
             };
             let first = try_with(Priority::Earliest);
             let is_good =
-                |listing: &Listing| listing.usage.vgprs <= aim.unwrap_or(free[0]).max(needed[0]) || budget.calls || !self.retries;
+                |listing: &Listing| listing.usage.vgprs <= aim.unwrap_or(free[0]).max(needed[0]) || budget.calls || !self.polishes;
             let outcome = match first {
                 Ok(Some(Ok(listing))) if is_good(&listing) => return Ok(listing),
                 Ok(Some(first)) => {
@@ -304,7 +305,11 @@ impl Generator<'_> {
     fn finish(&self, code: &Code, firsts: &[u16], frame: &Frame) -> Result<Listing, Shortage> {
         let mut ops = finish::with_registers(code, firsts, frame, self.processor);
         ops = jumps::tidy(traps::complete(ops, self.processor));
-        ops = moves::join_words(moves::drop_repeated(ops), self.processor);
+        ops = moves::drop_repeated(ops);
+        if self.polishes {
+            shuffles::shorten(&mut ops, self.processor);
+        }
+        ops = moves::join_words(ops, self.processor);
         if self.processor.has_dual_issue() {
             ops = pairs::join(ops, self.processor);
         }

@@ -409,7 +409,7 @@ impl Lowering<'_> {
                         let units = inputs.next().expect("each operand in registers has an input");
                         let count = usize::from(instruction.operands[at].registers());
                         let mut units: Units = units[usize::from(first)..].iter().copied().take(count).collect();
-                        // Both lanes of a pair may read one word.
+                        // Both lanes of a pair may read one word, and the upper word of a sum may be of no interest.
                         if units.len() < count {
                             units.push(self.code.new_tuple(
                                 self.code.bank(units[0]).file().map_or(Bank::Any(File::Scalar), Bank::Any),

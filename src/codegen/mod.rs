@@ -21,6 +21,7 @@ mod place;
 mod print;
 mod prune;
 mod schedule;
+mod shuffles;
 mod spill;
 mod traps;
 mod usage;

@@ -8,14 +8,22 @@ use crate::target::{Encoding, File, Processor, Register};
 /// How many earlier moves are remembered.
 const WINDOW: usize = 16;
 
-/// Joins the moves of two words into one of 64 bits, where they are the halves of aligned pairs.
-pub fn join_words(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>> {
-    let as_move = |op: &Op<Register>| match (op.action, &op.results[..], &op.operands[..]) {
+/// The destination and the source of a plain move.
+pub fn as_move(op: &Op<Register>) -> Option<(Register, Argument<Register>)> {
+    match (op.action, &op.results[..], &op.operands[..]) {
         (Action::Compute { instruction, encoding: Encoding::Short | Encoding::Plain, .. }, &[to], &[(from, _)]) => {
-            matches!(&*instruction.name, "v_mov_b32" | "s_mov_b32").then_some((to, from))
+            matches!(&*instruction.name, "v_mov_b32" | "s_mov_b32" | "s_mov_b64").then_some((to, from))
         }
         _ => None,
-    };
+    }
+}
+
+fn as_word_move(op: &Op<Register>) -> Option<(Register, Argument<Register>)> {
+    as_move(op).filter(|(to, _)| to.count == 1)
+}
+
+/// Joins the moves of two words into one of 64 bits, where they are the halves of aligned pairs.
+pub fn join_words(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Register>> {
     let pair = |low: Register, high: Register| {
         let is_pair = low.first.is_multiple_of(2) && high == Register { first: low.first + 1, ..low };
         is_pair.then_some(Register { count: 2, ..low })
@@ -35,7 +43,7 @@ pub fn join_words(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Regis
     };
     let mut joined: Vec<Op<Register>> = Vec::with_capacity(ops.len());
     for op in ops {
-        let both = as_move(&op).and_then(|second| Some((as_move(joined.last()?)?, second)));
+        let both = as_word_move(&op).and_then(|second| Some((as_word_move(joined.last()?)?, second)));
         match both.and_then(|(first, second)| join(first, second).or_else(|| join(second, first))) {
             Some(pair) => *joined.last_mut().expect("it is the first") = Op { value: op.value, ..pair },
             None => joined.push(op),
@@ -47,14 +55,7 @@ pub fn join_words(ops: Vec<Op<Register>>, processor: &Processor) -> Vec<Op<Regis
 pub fn drop_repeated(mut ops: Vec<Op<Register>>) -> Vec<Op<Register>> {
     let mut held = SmallVec::<[(Register, Argument<Register>); WINDOW]>::new();
     ops.retain(|op| {
-        let moved = match (op.action, &op.results[..], &op.operands[..]) {
-            (Action::Compute { instruction, encoding: Encoding::Short | Encoding::Plain, .. }, &[to], &[(from, _)])
-                if matches!(&*instruction.name, "v_mov_b32" | "s_mov_b32" | "s_mov_b64") =>
-            {
-                Some((to, from))
-            }
-            _ => None,
-        };
+        let moved = as_move(op);
         if moved.is_some_and(|moved| held.contains(&moved)) {
             return false;
         }

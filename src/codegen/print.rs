@@ -177,7 +177,10 @@ fn computation(
         }
         _ => "",
     };
-    let unwritten = usize::from(instruction.implicit.is_some()) + usize::from(op.keeps_destination());
+    let unwritten = match instruction.family {
+        Family::Swap => op.operands.len(),
+        _ => usize::from(instruction.implicit.is_some()) + usize::from(op.keeps_destination()),
+    };
     let operands = &op.operands[..op.operands.len() - unwritten];
     let mut separator = " ";
     for (at, &result) in op.results.iter().take(if instruction.family == Family::SaveExec { 1 } else { 2 }).enumerate()

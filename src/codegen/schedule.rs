@@ -148,7 +148,15 @@ impl Scheduler {
             if let [Some(&old), Some(&new)] = pair.map(|unit| positions.get(&unit))
                 && let Some(writer) = units[new as usize].writer
             {
-                put_after(&mut nodes, writer, &units[old as usize].readers);
+                // What an instruction keeps of its destination must be in that register too.
+                let keeper = |&at: &usize| {
+                    let kept = ops[at].reads().last().filter(|_| ops[at].keeps_destination())?;
+                    units[positions[&(kept.first as usize)] as usize].writer
+                };
+                let chain: SmallVec<[usize; 4]> = std::iter::successors(Some(writer), keeper).take(4).collect();
+                let others = units[old as usize].readers.iter().filter(|&&reader| !chain.contains(&(reader as usize)));
+                let others: SmallVec<[u32; 4]> = others.copied().collect();
+                chain.iter().rev().for_each(|&link| put_after(&mut nodes, link, &others));
             }
         }
         let mut scheduler = Self {

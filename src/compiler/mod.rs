@@ -45,9 +45,9 @@ impl OptLevel {
     /// The limits of the search.
     pub fn effort(self) -> Effort {
         match self {
-            Self::O1 => Effort { nodes_per_node: 1, rounds: 0, retries: false },
-            Self::O2 => Effort { nodes_per_node: 6, rounds: 2, retries: true },
-            Self::O3 => Effort { nodes_per_node: 40, rounds: 8, retries: true },
+            Self::O1 => Effort { nodes_per_node: 2, rounds: 0, polishes: false },
+            Self::O2 => Effort { nodes_per_node: 6, rounds: 2, polishes: true },
+            Self::O3 => Effort { nodes_per_node: 40, rounds: 8, polishes: true },
         }
     }
 }

@@ -68,6 +68,7 @@ pub fn class_of(graph: &Graph, node: &Node) -> Class {
     let (facts, ops) = match node.head {
         Head::Op(operation) => (Facts::of(operation, &facts, graph.analysis.mode), 1 << operation.op as u32),
         Head::Instruction { width, .. } | Head::Result { width, .. } => (Facts::unknown(width), 0),
+        Head::AnyOf => (Facts::unknown(facts[0].width()), 0),
         Head::Constant(_) | Head::Leaf(_) => unreachable!("the driver prepares the classes of leaves"),
     };
     match node.head {

@@ -20,7 +20,7 @@ impl ProblemBuilder<'_> {
         let named = |name: &str| Isa::get().required(name);
         let is_second = operation.parameter == 1;
         match (operation.op, place) {
-            (Op::Active | Op::WholeWave, _) if self.can_be_in(operands[0], place) => {
+            (Op::Active | Op::WholeWave, _) if self.graph.can_be_in(operands[0], place) => {
                 // What outlives the whole-wave code leaves its registers, which have to be kept apart.
                 let leaves = operation.op == Op::WholeWave && place == Place::Vgpr;
                 let cycles = if leaves {

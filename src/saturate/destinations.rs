@@ -5,8 +5,8 @@ use egg::{Id, Language};
 use super::Finish;
 use super::node::{Head, Node};
 use super::problem::{ProblemBuilder, Target};
-use crate::ops::{Bits, Op, Operation};
-use crate::target::{Family, Instruction, Isa, Part};
+use crate::ops::{Bits, FloatClasses, Op, Operation};
+use crate::target::{Family, Instruction, Isa, Part, Port};
 use crate::term::Builder;
 
 impl ProblemBuilder<'_> {
@@ -53,8 +53,11 @@ impl ProblemBuilder<'_> {
                         continue;
                     };
                     let Some((value, _)) = beside(a, b, 0.0) else { continue };
+                    if graph.class(value).facts.classes(ty.width()).meets(FloatClasses::SIGNALING_NAN) {
+                        continue;
+                    }
                     self.each_instruction(value, |this, instruction, operands| {
-                        if instruction.is_float_arithmetic() && instruction.results[0].ty == ty {
+                        if instruction.results[0] == (Port { ty, float: true }) && instruction.takes_clamp() {
                             this.instruction(instruction, operands, Target { finish: Finish::Clamp, ..Target::WHOLE });
                         }
                     });
@@ -73,7 +76,9 @@ impl ProblemBuilder<'_> {
             }
             _ => None,
         });
-        for class in [class].into_iter().chain(wider) {
+        let refined = self.refinements_of(class).map(|(at, result)| (result, Some(at)));
+        for (class, refining) in [class].into_iter().chain(wider).map(|class| (class, None)).chain(refined) {
+            self.refining = refining;
             for node in graph.timely_nodes(class) {
                 let Head::Instruction { id, .. } = node.head else { continue };
                 let instruction = &Isa::get()[id];
@@ -86,6 +91,6 @@ impl ProblemBuilder<'_> {
                 }
             }
         }
-        self.node = own;
+        (self.node, self.refining) = (own, None);
     }
 }

@@ -55,6 +55,8 @@ pub struct Saturator<'r> {
     candidates: HashMap<Outline, &'r Candidates>,
     /// The matches of the rules that are being applied, the innermost last.
     matches: Vec<Bindings<Id>>,
+    /// What became of the nodes that were never inserted.
+    replaced: HashMap<Node, Id>,
     constants: Vec<Bits>,
     constant_classes: HashMap<Bits, Id>,
     budget: i64,
@@ -81,6 +83,7 @@ impl<'r> Saturator<'r> {
             straight_line: true,
             candidates: HashMap::new(),
             matches: Vec::new(),
+            replaced: HashMap::new(),
             constants: Vec::new(),
             constant_classes: HashMap::new(),
             budget: HEAD_START * i64::from(settings.effort.nodes_per_node),
@@ -384,6 +387,11 @@ impl<'r> Saturator<'r> {
         if operation.op.commutes() {
             node.children_mut()[..2].sort_unstable();
         }
+        // Only parts are asked for again and again.
+        let is_remembered = operation.op == Op::Slice && self.phases.is_none();
+        if let Some(&known) = is_remembered.then(|| self.replaced.get(&node)).flatten() {
+            return known;
+        }
         if let Some(known) = self.graph.lookup(node) {
             self.revive(known, node);
             return known;
@@ -400,6 +408,7 @@ impl<'r> Saturator<'r> {
         let candidates = self.candidates(operation, node.children());
         if let Some(replacement) = self.apply_rules(Stage::Replace, &node, candidates, None) {
             self.assume(replacement, &class.facts);
+            self.replaced.extend(is_remembered.then_some((node, replacement)));
             return replacement;
         }
         let id = self.insert(node, class);
@@ -416,6 +425,16 @@ impl<'r> Saturator<'r> {
         let halves = [self.join(low), self.join(high)];
         let width = halves.iter().map(|&half| self.width(half)).sum();
         self.add(Operation::new(Op::Concat, Type::scalar(width)), &halves)
+    }
+
+    /// An opaque value that is whichever of these extraction finds cheapest.
+    pub(super) fn any_of(&mut self, options: &[Id]) -> Id {
+        self.add_opaque(Node::new(Head::AnyOf, options))
+    }
+
+    /// Adds a node that no rule looks at.
+    pub(super) fn add_opaque(&mut self, node: Node) -> Id {
+        self.graph.lookup(node).unwrap_or_else(|| self.insert(node, class_of(&self.graph, &node)))
     }
 
     /// Adds `width` bits of a value from bit `at`.
@@ -462,7 +481,7 @@ impl Builder for Saturator<'_> {
             return Some(self.constant(bits.zext(width)));
         }
         let node = self.machine_node(id, result, width, operands)?;
-        Some(self.add_machine_node(node))
+        Some(self.add_opaque(node))
     }
 }
 

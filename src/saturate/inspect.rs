@@ -53,6 +53,7 @@ impl Lifted<'_> {
                         let instruction = &Isa::get()[id];
                         (instruction.name.clone(), Some(settings.price(instruction)))
                     }
+                    Head::AnyOf => ("any of".to_owned(), Some(0)),
                     Head::Result { index, .. } => (format!("result {index}"), Some(0)),
                 };
                 let operands = node.children().iter().map(|&operand| graph.canonical(operand).into()).collect();

@@ -4,7 +4,6 @@ use egg::{Id, Language};
 use smallvec::SmallVec;
 
 use super::Saturator;
-use super::analysis::class_of;
 use super::node::{Head, Node};
 use crate::ops::Op;
 use crate::rules::Rule;
@@ -53,8 +52,7 @@ impl Saturator<'_> {
         for (operand, port) in node.children_mut().iter_mut().zip(&instruction.operands) {
             *operand = match self.width(*operand) {
                 found if found > port.ty.bits() => self.slice(*operand, 0, port.ty.bits()),
-                // The upper word of an integer's pair may be missing, and then holds anything.
-                found if found.div_ceil(32) < port.registers().into() && (found != 32 || port.float) => return None,
+                found if !port.takes(found) => return None,
                 _ => self.graph.find(*operand),
             };
         }
@@ -65,11 +63,7 @@ impl Saturator<'_> {
             return Some(node);
         }
         node.head = Head::Instruction { id, width: instruction.results[0].ty.bits() };
-        let both = self.add_machine_node(node);
+        let both = self.add_opaque(node);
         Some(Node::new(Head::Result { index: result, width }, &[both]))
-    }
-
-    pub(super) fn add_machine_node(&mut self, node: Node) -> Id {
-        self.graph.lookup(node).unwrap_or_else(|| self.insert(node, class_of(&self.graph, &node)))
     }
 }

@@ -20,6 +20,8 @@ pub enum Head {
     Instruction { id: InstId, width: u32 },
     /// The low bits of one result of its operand.
     Result { index: u8, width: u32 },
+    /// Any one of its operands. They differ only where the program is undefined, which is too little to merge them.
+    AnyOf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

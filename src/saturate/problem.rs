@@ -1,7 +1,7 @@
 //! The extraction problem. Its classes are values in places, and its nodes the legal ways to get them there.
 
 use egg::{Id, Language};
-use extract::{ClassId, Cost, Infeasible, Problem, Selection};
+use extract::{ClassId, Cost, Infeasible, NodeId, Problem, Selection};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -98,6 +98,7 @@ impl Lifted<'_> {
             builder.expand();
             let work = u64::from(self.graph.settings.exact_steps) * (HEAD_START + builder.problem.node_count() as u64);
             let selection = match work {
+                0 if !self.graph.settings.effort.polishes => extract::greedy(&builder.problem),
                 0 => extract::heuristic(&builder.problem),
                 _ => extract::exact(&builder.problem, work).map(|bounded| bounded.selection),
             };
@@ -135,6 +136,9 @@ pub(super) struct ProblemBuilder<'a> {
     nodes: Vec<Option<(Id, Node)>>,
     /// The e-node whose options are being offered, and its class.
     pub node: Option<(Id, Node)>,
+    /// The refinement that the options being offered take for granted, and that of each such node of the problem.
+    pub refining: Option<usize>,
+    implied_refinements: HashMap<NodeId, usize>,
     /// The prices of moving a register: to an SGPR from another, and otherwise.
     move_prices: [u32; 2],
     by_class: Vec<[Option<ClassId>; 6]>,
@@ -160,6 +164,8 @@ impl<'a> ProblemBuilder<'a> {
             choices,
             nodes: Vec::new(),
             node: None,
+            refining: None,
+            implied_refinements: HashMap::new(),
             move_prices,
             by_class,
             constants,
@@ -197,7 +203,11 @@ impl<'a> ProblemBuilder<'a> {
     pub fn offer(&mut self, choice: Choice, cycles: u32, extra: Cost, inputs: &[(Id, Place)]) {
         let (class, cycle) = self.current.expect("a class is being expanded");
         let inputs: SmallVec<[ClassId; 5]> = inputs.iter().map(|&(class, place)| self.want(class, place)).collect();
-        self.problem.add_node(class, Cost::from(cycles).saturating_mul(cycle).saturating_add(extra), &inputs);
+        let node = self.problem.add_node(class, Cost::from(cycles).saturating_mul(cycle).saturating_add(extra), &inputs);
+        self.implied_refinements.extend(self.refining.map(|at| (node, at)));
+        if matches!(&choice, Choice::Define(Definition::Instruction(it)) if it.encoded.encoding == Encoding::Packed) {
+            self.problem.expect_two_users(node);
+        }
         self.choices.push(choice);
         if self.graph.settings.trace {
             self.nodes.push(self.node);
@@ -265,6 +275,11 @@ impl<'a> ProblemBuilder<'a> {
                     }
                 }
                 Head::Result { index, .. } => self.result(node.children()[0], index, place),
+                Head::AnyOf => {
+                    for &option in node.children().iter().filter(|&&option| graph.can_be_in(option, place)) {
+                        self.offer(Choice::Define(Definition::View(0)), 0, 0, &[(option, place)]);
+                    }
+                }
                 Head::Op(operation) if operation.op.domain() == Domain::Wave => self.crossing(operation, node, place),
                 Head::Op(operation) if matches!(place, Place::Vgpr | Place::Sgpr) => {
                     self.rearrangement(operation, node, place);
@@ -276,14 +291,8 @@ impl<'a> ProblemBuilder<'a> {
             }
         }
         self.node = None;
-        let flow = &graph.graph.analysis.flow;
-        for &at in self.refinements.get(&class).into_iter().flatten() {
-            let result = graph.applications[at].result;
-            if self.can_be_in(result, place)
-                && flow.is_available(graph.class(result).earliest, graph.class(class).earliest)
-            {
-                self.offer(Choice::Refine(at), 0, 0, &[(result, place)]);
-            }
+        for (at, result) in self.refinements_of(class).filter(|&(_, result)| graph.can_be_in(result, place)) {
+            self.offer(Choice::Refine(at), 0, 0, &[(result, place)]);
         }
         // A slice may be had only as the low bit of a register, where rules have folded its test back into itself.
         if place == Place::Mask && graph.class(class).ops & 1 << Op::Slice as u32 != 0 {
@@ -308,8 +317,12 @@ impl<'a> ProblemBuilder<'a> {
         }
     }
 
-    pub fn can_be_in(&self, class: Id, place: Place) -> bool {
-        matches!(place, Place::Vgpr | Place::Mask) || self.graph.class(class).uniform
+    /// The applications that refine a class in time, and their results.
+    pub fn refinements_of(&self, class: Id) -> impl Iterator<Item = (usize, Id)> + use<'a> {
+        let (graph, all) = (self.graph, self.refinements.get(&self.graph.canonical(class)).into_iter().flatten());
+        all.map(move |&at| (at, graph.applications[at].result)).filter(move |&(_, result)| {
+            graph.graph.analysis.flow.is_available(graph.class(result).earliest, graph.class(class).earliest)
+        })
     }
 
     /// One result of an instruction that has two. Both are read from the value that stands for the first.
@@ -327,7 +340,7 @@ impl<'a> ProblemBuilder<'a> {
     /// Slices and concatenations that only name registers.
     fn rearrangement(&mut self, operation: Operation, node: &Node, place: Place) {
         let graph = self.graph;
-        if !operation.op.is_structural() || !node.children().iter().all(|&operand| self.can_be_in(operand, place)) {
+        if !operation.op.is_structural() || !node.children().iter().all(|&operand| graph.can_be_in(operand, place)) {
             return;
         }
         match *node.children() {
@@ -438,6 +451,7 @@ impl<'a> ProblemBuilder<'a> {
             }
             pending.pop();
             let inputs: SmallVec<_> = inputs.iter().filter_map(|input| values[input.index()]).collect();
+            plan.refinements.extend(self.implied_refinements.get(&chosen(class)));
             values[class.index()] = match (&self.choices[chosen(class).index()], self.wanted[class.index()]) {
                 (Choice::Define(definition), Some((class, place, whole_wave))) => {
                     let (width, earliest) = (self.graph.width(class), self.graph.class(class).earliest);
@@ -469,6 +483,10 @@ impl<'a> ProblemBuilder<'a> {
 }
 
 impl Saturator<'_> {
+    pub(super) fn can_be_in(&self, class: Id, place: Place) -> bool {
+        matches!(place, Place::Vgpr | Place::Mask) || self.class(class).uniform
+    }
+
     /// How often the work for a class is taken to be done.
     pub(super) fn weight(&self, class: Id) -> Cost {
         let trips = Cost::from(self.settings.cost_model.loop_trips().clamp(1, MAX_TRIPS));

@@ -12,13 +12,13 @@ pub struct Effort {
     pub nodes_per_node: u32,
     /// How often the users of changed classes are visited again.
     pub rounds: u32,
-    /// Whether code generation tries again where its first attempt takes more registers than it aimed for.
-    pub retries: bool,
+    /// Whether extraction improves on its first choice, and code generation on its first use of registers.
+    pub polishes: bool,
 }
 
 impl Effort {
     /// Default rules alone.
-    pub const NONE: Self = Self { nodes_per_node: 0, rounds: 0, retries: false };
+    pub const NONE: Self = Self { nodes_per_node: 0, rounds: 0, polishes: false };
 
     /// How often loaded rules that are marked `:default` may fire for each operation of the input. Nothing has shown
     /// that they end.

@@ -27,6 +27,12 @@ impl Port {
         self.ty.bits() == 1
     }
 
+    /// Whether a value of this width can be the operand. The upper word of an integer's pair may be missing, and then
+    /// holds anything.
+    pub fn takes(self, width: u32) -> bool {
+        width.div_ceil(32) >= self.registers().into() || width == 32 && self.ty == Type::scalar(64) && !self.float
+    }
+
     /// How many registers hold it, unless it is a bit.
     pub fn registers(self) -> u16 {
         self.ty.bits().div_ceil(32) as u16
@@ -105,10 +111,9 @@ pub struct Instruction {
 }
 
 impl Instruction {
-    /// Whether its meaning is one operation that makes a float, and never a signaling NaN.
-    pub fn is_float_arithmetic(&self) -> bool {
-        let root = self.result_terms.first().map(|&root| &self.terms[root].kind);
-        matches!(root, Some(crate::term::Kind::Op { op, .. }) if op.domain() == crate::ops::Domain::Float)
+    /// Whether it has a long encoding that leaves the lane masks free, where `clamp` can stand.
+    pub fn takes_clamp(&self) -> bool {
+        self.literal.is_none() && self.implicit.is_none() && !self.is_dot_product()
     }
 
     /// Whether the unit for reciprocals, roots and other transcendental functions runs it.

@@ -8,7 +8,7 @@ mod search;
 mod trees;
 
 use crate::components::components;
-use crate::graph::Graph;
+use crate::graph::{Graph, Node};
 use crate::{ClassId, Infeasible, Problem, Selection};
 use cover::Cover;
 
@@ -23,35 +23,73 @@ use cover::Cover;
 pub fn heuristic(problem: &Problem) -> Result<Selection, Infeasible> {
     let graph = Graph::new(problem);
     let components = components(&graph, problem.roots());
-    let start = |nodes: Vec<_>| match Cover::new(&graph, &nodes, problem.roots()) {
-        Ok(cover) => Ok((cover, nodes)),
-        Err(root) => Err(diagnose(problem, &graph, root)),
-    };
+    let choose = |halved: &[bool]| Start::new(problem, &graph, trees::choose(&graph, &components, halved, |_| 1.0));
 
     // Trees pay for a shared class at every use. The first choice shows what is shared, and the second takes that as
     // free. It also spreads the cost of a leaf over all who might use it, since none would bring it in alone.
-    let first = start(trees::choose(&graph, &components, |_| 1.0))?;
-    let share = |class| match first.0.uses(class) {
-        2.. => 0.0,
-        _ if graph.successors(class).is_empty() => {
-            1.0 / graph.users(class).chunk_by(|&one, &next| graph.class(one) == graph.class(next)).count().max(1) as f64
-        }
-        _ => 1.0,
+    let refine = |first: &Start| {
+        let share = |class| match first.cover.uses(class) {
+            2.. => 0.0,
+            _ if graph.successors(class).is_empty() => {
+                let users = graph.users(class).chunk_by(|&one, &next| graph.class(one) == graph.class(next));
+                1.0 / users.count().max(1) as f64
+            }
+            _ => 1.0,
+        };
+        Start::new(problem, &graph, trees::choose(&graph, &components, &[], share))
     };
-    let second = start(trees::choose(&graph, &components, share))?;
-    let (cover, nodes) = if second.0.cost() < first.0.cost() { second } else { first };
-
+    let mut first = choose(&[])?;
+    if !problem.twofold().is_empty() {
+        let mut halved = vec![false; problem.node_count()];
+        problem.twofold().iter().for_each(|node| halved[node.index()] = true);
+        first = first.or_cheaper(choose(&halved)?);
+    }
+    let second = refine(&first)?;
+    let Start { cover, nodes } = first.or_cheaper(second);
     let bottom_up: Vec<ClassId> = nodes.into_iter().map(|node| graph.class(node)).collect();
-    let cover = search::improve(&graph, cover, &bottom_up);
+    Ok(selection(problem, &graph, &search::improve(&graph, cover, &bottom_up)))
+}
+
+/// Finds the selection that is cheapest if what is shared is paid for at every use. This is the first choice of
+/// [`heuristic`], and much quicker.
+///
+/// # Errors
+///
+/// Fails only if no selection exists.
+pub fn greedy(problem: &Problem) -> Result<Selection, Infeasible> {
+    let graph = Graph::new(problem);
+    let nodes = trees::choose(&graph, &components(&graph, problem.roots()), &[], |_| 1.0);
+    Ok(selection(problem, &graph, &Start::new(problem, &graph, nodes)?.cover))
+}
+
+/// A first choice.
+struct Start<'a> {
+    cover: Cover<'a>,
+    /// Of all feasible classes, children first.
+    nodes: Vec<Node>,
+}
+
+impl<'a> Start<'a> {
+    fn new(problem: &Problem, graph: &'a Graph, nodes: Vec<Node>) -> Result<Self, Infeasible> {
+        let cover = Cover::new(graph, &nodes, problem.roots()).map_err(|root| diagnose(problem, graph, root))?;
+        Ok(Self { cover, nodes })
+    }
+
+    fn or_cheaper(self, other: Self) -> Self {
+        if other.cover.cost() < self.cover.cost() { other } else { self }
+    }
+}
+
+fn selection(problem: &Problem, graph: &Graph, cover: &Cover) -> Selection {
     let nodes = problem.classes().map(|class| cover.is_live(class).then(|| graph.id(cover.node(class))));
-    Ok(Selection::new(problem, nodes.collect()))
+    Selection::new(problem, nodes.collect())
 }
 
 /// Finds out which classes are feasible, including those that the roots do not reach.
 fn diagnose(problem: &Problem, graph: &Graph, root: ClassId) -> Infeasible {
     let classes: Vec<ClassId> = problem.classes().collect();
     let mut feasible = vec![false; classes.len()];
-    for node in trees::choose(graph, &components(graph, &classes), |_| 1.0) {
+    for node in trees::choose(graph, &components(graph, &classes), &[], |_| 1.0) {
         feasible[graph.class(node).index()] = true;
     }
     Infeasible { root, feasible }

@@ -224,13 +224,13 @@ impl Builder for Graph {
         })
     }
 
-    /// Like the saturator, this cuts wide operands and abandons one that lacks a whole register.
+    /// Like the saturator, this cuts wide operands and abandons one that its port does not take.
     fn instruction(&mut self, id: InstId, result: u8, width: u32, operands: &[StepId]) -> Option<StepId> {
         let instruction = &Isa::get()[id];
         let (mut filled, mut zeroed, mut fillings) = (Operands::new(), Operands::new(), Vec::new());
         for (position, (&operand, port)) in operands.iter().zip(&instruction.operands).enumerate() {
             let (found, read) = (self.width(operand), port.ty.bits());
-            if found.div_ceil(32) < port.registers().into() {
+            if !port.takes(found) {
                 return None;
             }
             zeroed.push(self.resize(operand, read, Op::Zext));

@@ -34,11 +34,15 @@ pub type Sums = HashMap<(u32, u32, u8), [Id; 2]>;
 
 impl Lifted<'_> {
     pub(super) fn pointer_value(&mut self, pointer: Pointer, width: u32) -> Result<Id, String> {
-        let [base, _] = self.deal(pointer.base, width, Deal::Whole)?;
+        let base = self.whole_sum(pointer.base, width)?;
         Ok(self.add_number(base, pointer.offset))
     }
 
-    fn add_number(&mut self, value: Id, number: i64) -> Id {
+    pub(super) fn whole_sum(&mut self, base: Base, width: u32) -> Result<Id, String> {
+        Ok(self.deal(base, width, Deal::Whole)?[0])
+    }
+
+    pub(super) fn add_number(&mut self, value: Id, number: i64) -> Id {
         if number == 0 {
             return value;
         }
@@ -46,7 +50,7 @@ impl Lifted<'_> {
         self.apply(Op::Add, value, &[value, number])
     }
 
-    fn scaled(&mut self, index: Id, extension: Op, scale: i64, width: u32) -> Id {
+    pub(super) fn scaled(&mut self, index: Id, extension: Op, scale: i64, width: u32) -> Id {
         let factors = [self.resize(extension, index, width), self.number(width, scale)];
         self.apply(Op::Mul, factors[0], &factors)
     }
@@ -283,7 +287,11 @@ impl Lifted<'_> {
                     ),
                     None => {
                         let [whole, _] = sums(self, Deal::Whole)?;
-                        offer(Some(self.add_number(whole, added)), ScalarAddress::None, &[]);
+                        let mut whole = self.add_number(whole, added);
+                        if self.module.data_layout().pointer_width(run.address_space) == 64 {
+                            whole = self.near_earlier(whole, base, added)?;
+                        }
+                        offer(Some(whole), ScalarAddress::None, &[]);
                     }
                 }
             }

@@ -12,6 +12,7 @@ mod interface;
 mod lanes;
 mod memory;
 mod phis;
+mod strides;
 mod values;
 
 use std::sync::Arc;
@@ -67,6 +68,7 @@ pub struct Lifted<'a> {
     last_packed_axis: Option<u8>,
     pub(super) wave_sites: Vec<WaveSite>,
     sums: addresses::Sums,
+    strides: strides::Strides,
     accesses: memory::Accesses,
     order: effects::Order,
     /// Where lifting has got to.
@@ -127,6 +129,7 @@ impl<'a> Lifted<'a> {
                 .flatten(),
             wave_sites: Vec::new(),
             sums: Default::default(),
+            strides: Default::default(),
             accesses: Default::default(),
             order: Default::default(),
             point: Point::default(),
