@@ -19,9 +19,10 @@ static BUILT_IN: LazyLock<RuleSet> = LazyLock::new(|| {
         "fold/float.rules" "fold/identities.rules"
         "legalize/lanes.rules" "legalize/widen.rules" "legalize/limbs.rules" "legalize/registers.rules"
         "legalize/bfloat.rules" "legalize/half.rules"
-        "lower/bits.rules" "lower/saturate.rules" "lower/divide-by-constant.rules" "lower/divide.rules"
+        "lower/bits.rules" "lower/saturate.rules" "lower/small-divisors.rules"
+        "lower/divide-by-constant.rules" "lower/divide.rules"
         "lower/float.rules" "lower/float-divide.rules" "lower/remainder.rules" "lower/transcendental.rules"
-        "lower/convert.rules" "lower/multiply.rules" "lower/idioms.rules"
+        "lower/convert.rules" "lower/multiply.rules" "lower/idioms.rules" "lower/doubles.rules" "lower/masks.rules"
         "select/narrow.rules" "select/bits.rules" "select/multiply.rules" "select/dot.rules" "select/pack.rules" "select/media.rules"
         "wave/lanes.rules" "wave/uniform.rules" "wave/dpp.rules" "wave/loop.rules"
     );

@@ -14,7 +14,7 @@ impl ProblemBuilder<'_> {
     pub(super) fn fold_into_destination(&mut self, operation: Operation, node: &Node) {
         let graph = self.graph;
         match (operation.op, node.children()) {
-            _ if operation.result_bits() > 32 => {}
+            (Op::Concat | Op::Zext | Op::Sext, _) if operation.result_bits() > 32 => {}
             (Op::Concat, &[low, high]) => {
                 let Some(part) = Part::at(graph.width(low), graph.width(high)) else { return };
                 let target = match graph.as_constant(low).is_some_and(Bits::is_zero) {
