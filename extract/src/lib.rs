@@ -43,6 +43,6 @@ pub mod serialized;
 pub use exact::{Bounded, DEFAULT_WORK, exact};
 #[cfg(feature = "egg")]
 pub use from_egg::EggProblem;
-pub use heuristic::{greedy, heuristic};
+pub use heuristic::heuristic;
 pub use problem::{ClassId, Cost, NodeId, Problem};
 pub use selection::{Infeasible, Selection};

@@ -37,7 +37,7 @@ pub struct Problem {
     costs: Vec<Cost>,
     children: Lists<ClassId>,
     roots: Vec<ClassId>,
-    twofold: Vec<NodeId>,
+    pairs: Vec<ClassId>,
 }
 
 impl Problem {
@@ -70,14 +70,14 @@ impl Problem {
         node
     }
 
-    /// Hints that `node` does work for two users, as an instruction on two lanes does. No cost changes: the heuristic
-    /// only makes one more first choice, in which such nodes seem half as dear.
-    pub fn expect_two_users(&mut self, node: NodeId) {
-        self.twofold.push(node);
+    /// Hints that `class` holds two values side by side, which other classes use one each. No cost changes: the
+    /// heuristic only makes one more first choice, in which those pay half.
+    pub fn mark_as_pair(&mut self, class: ClassId) {
+        self.pairs.push(class);
     }
 
-    pub(crate) fn twofold(&self) -> &[NodeId] {
-        &self.twofold
+    pub(crate) fn pairs(&self) -> &[ClassId] {
+        &self.pairs
     }
 
     /// Demands that `class` be computed.

@@ -7,13 +7,15 @@
 //! takes the place that a remaining copy suggests, or else the lowest that is free.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
 use super::budget::Budget;
 use super::code::{Action, Argument, Bank, Code, Tuple, Virtual};
-use super::liveness::{Liveness, Timeline, timelines};
+use super::liveness::Liveness;
 use super::pairs::pairable;
+use super::timeline::{Timeline, timelines};
 use crate::target::{File, Register};
 
 /// Merging stops at this many registers, unless a tuple is that wide already: wide groups are hard to place.
@@ -41,8 +43,10 @@ struct Allocator<'a> {
     homes: Vec<(usize, i32)>,
     /// The copies within a file, the most often run first.
     copies: Vec<[Virtual; 2]>,
-    /// What each VGPR and each SGPR holds, then each slot for either.
-    files: [Vec<Timeline>; 4],
+    /// What each VGPR and each SGPR holds.
+    files: [Vec<Timeline>; 2],
+    /// The slots for either, by when they come free.
+    slots: [BinaryHeap<Reverse<(u32, usize)>>; 2],
     budget: &'a Budget,
     calls: Timeline,
     /// The VGPRs that only whole-wave code may have, since it writes the lanes that other values are parked in.
@@ -148,7 +152,7 @@ impl<'a> Allocator<'a> {
             copy.iter().for_each(|side| groups[side.tuple as usize].copies.push(at as u32));
         }
         note_hints(code, &mut groups);
-        let files = [budget.ends[0].max(32), Register::VCC.numbers().end, 0, 0]
+        let files = [budget.ends[0].max(32), Register::VCC.numbers().end]
             .map(|count| vec![Timeline::default(); count.into()]);
         Self {
             code,
@@ -156,6 +160,7 @@ impl<'a> Allocator<'a> {
             groups,
             copies,
             files,
+            slots: Default::default(),
             budget,
             calls,
             kept_apart: Vec::new(),
@@ -272,10 +277,11 @@ impl<'a> Allocator<'a> {
 
     fn place(&mut self, group: usize) -> Result<(), File> {
         if let Bank::Slot(file) = self.groups[group].bank {
-            let (slots, own) = (&mut self.files[2 + file as usize], &self.groups[group].timelines[0]);
-            let free = slots.iter().position(|slot| !slot.conflicts(own)).unwrap_or(slots.len());
-            slots.resize(slots.len().max(free + 1), Timeline::default());
-            slots[free].absorb(own);
+            // Slots come in the order of their first uses, so the one that ends first is free if any is.
+            let (slots, own) = (&mut self.slots[file as usize], &self.groups[group].timelines[0]);
+            let is_free = slots.peek().is_some_and(|&Reverse((end, _))| Some(end) <= own.start());
+            let free = is_free.then(|| slots.pop()).flatten().map_or(slots.len(), |Reverse((_, slot))| slot);
+            slots.push(Reverse((own.end(), free)));
             self.groups[group].first = Some(u16::try_from(free).map_err(|_| file)?);
             return Ok(());
         }

@@ -208,7 +208,9 @@ impl Generator<'_> {
         let live = Liveness::of(&code);
         let needed = peak(&pressures(&code, &live, |_| true));
         let mut free = self.free_registers(&budget, 0);
-        if needed[0] > free[0] {
+        if needed[0] > free[0] && !budget.is_kernel && aim.is_none() {
+            free[0] = budget.count(File::Vector, |number| !budget.must_save(File::Vector, number));
+        } else if needed[0] > free[0] {
             let constants = spill::constants(&code);
             free = self
                 .free_registers(&budget, peak(&pressures(&code, &live, |unit| constants[unit].is_none()))[0] + 1);

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::code::{Action, Bank, Code, Op, Virtual};
-use super::liveness::Liveness;
+use super::liveness::{Liveness, Sweep};
 use crate::target::{File, Instruction};
 
 /// How many ops a load may pass, how many may move with it, and how many loads are tried at one point.
@@ -24,13 +24,14 @@ const INTERVAL: usize = 16;
 /// Moves loads up within their blocks while at most `limits` VGPRs and SGPRs are live.
 /// Returns about how long the blocks with loads then take.
 pub fn hoist_loads(code: &mut Code, live: &Liveness, pressures: Vec<Vec<[i32; 2]>>, limits: [u16; 2]) -> u64 {
-    let (files, mut time) = (code.unit_files(), 0);
+    let (files, mut sweep, mut time) = (code.unit_files(), live.sweep(), 0);
     for (at, pressures) in pressures.into_iter().enumerate() {
         if !code.blocks[at].ops.iter().any(|op| op.action.is_load()) {
             continue;
         }
+        sweep.leave(at, |_, _| {});
         let (order, cycles) =
-            Hoister::new(code, &code.blocks[at].ops, &live.out_of[at], &files, pressures, limits).run();
+            Hoister::new(code, &code.blocks[at].ops, &sweep, &files, pressures, limits).run();
         time += cycles * 8u64.pow(code.blocks[at].loop_depth.min(6));
         let mut ops: Vec<Option<Op<Virtual>>> =
             std::mem::take(&mut code.blocks[at].ops).into_iter().map(Some).collect();
@@ -71,12 +72,13 @@ impl<'a> Hoister<'a> {
     fn new(
         code: &'a Code,
         ops: &'a [Op<Virtual>],
-        live_out: &[usize],
+        live_out: &Sweep,
         files: &'a [Option<File>],
         pressures: Vec<[i32; 2]>,
         limits: [u16; 2],
     ) -> Self {
-        let mut reads_left: HashMap<usize, u32> = live_out.iter().map(|&unit| (unit, 1)).collect();
+        let touched = ops.iter().flat_map(|op| op.reads().chain(op.results.iter().copied())).flat_map(Virtual::units);
+        let mut reads_left: HashMap<usize, u32> = touched.filter(|&unit| live_out.has(unit)).map(|unit| (unit, 1)).collect();
         let (mut writers, mut effects) = (HashMap::<usize, u32>::with_capacity(ops.len()), HashMap::<u32, u32>::new());
         let node = |(op, at): (&Op<Virtual>, u32)| {
             let mut node = Node::default();

@@ -11,6 +11,9 @@ use crate::saturate::{
 };
 use crate::target::{Encoding, Family, File, Isa, Modifiers, Port};
 
+/// A constant that was made more blocks ago than this is made again, so that few are live in a long function.
+const FAR: usize = 128;
+
 /// The order that values are first put in, which the scheduler then improves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strategy {
@@ -46,6 +49,11 @@ struct Lowering<'a> {
     /// The ops of the block being lowered.
     ops: Vec<Op<Virtual>>,
     units: Vec<Option<Units>>,
+    /// By value: the block that computes it.
+    placement: &'a [usize],
+    /// The block being lowered, and its own copies of constants from far away.
+    block: usize,
+    remade: HashMap<ValueId, Units>,
     second_results: Vec<Option<Virtual>>,
     leaves: Vec<Virtual>,
     /// The tuples that units were gathered into in this block.
@@ -83,6 +91,9 @@ pub fn lower(skeleton: &Skeleton, plan: &Plan, placement: &[usize], strategy: St
         exec,
         ops,
         units,
+        placement,
+        block: 0,
+        remade: HashMap::new(),
         second_results,
         leaves,
         gathered,
@@ -92,7 +103,8 @@ pub fn lower(skeleton: &Skeleton, plan: &Plan, placement: &[usize], strategy: St
     lowering.take_arguments(&mut bodies[0].head);
     for (at, body) in bodies.iter_mut().enumerate() {
         lowering.gathered.clear();
-        lowering.exec_copy = None;
+        lowering.remade.clear();
+        (lowering.block, lowering.exec_copy) = (at, None);
         lowering.lower_body(at, &mut values[at], strategy);
         for &(variable, used) in &outgoing[at] {
             match used {
@@ -187,7 +199,8 @@ impl Lowering<'_> {
                 Given::Use(used) | Given::Pinned(used, _) => {
                     for &value in &self.plan.uses[used].values {
                         self.lower_with_inputs(value);
-                        operands.push(Argument::Register(self.gather(&self.units_of(value))));
+                        let units = self.units_of(value);
+                        operands.push(Argument::Register(self.gather(&units)));
                     }
                     if let (Work::Memory(access, modes), Action::Define) = (&effect.work, action) {
                         let addressing = modes[self.plan.uses[used].way];
@@ -244,11 +257,18 @@ impl Lowering<'_> {
         }
     }
 
-    fn units_of(&self, value: ValueId) -> Units {
-        self.units[value].clone().expect("a value is lowered before its uses")
+    fn units_of(&mut self, id: ValueId) -> Units {
+        let value = &self.plan.values[id];
+        let is_far = self.block > self.placement[id] + FAR && !value.whole_wave && !self.whole_wave;
+        if !is_far || !matches!(value.definition, Definition::Constant(_)) {
+            return self.units[id].clone().expect("a value is lowered before its uses");
+        }
+        let units = self.remade.get(&id).cloned().unwrap_or_else(|| self.lower_value(id));
+        self.remade.insert(id, units.clone());
+        units
     }
 
-    fn used(&self, used: UseId) -> Units {
+    fn used(&mut self, used: UseId) -> Units {
         self.units_of(self.plan.uses[used].values[0])
     }
 

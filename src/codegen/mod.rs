@@ -23,6 +23,7 @@ mod prune;
 mod schedule;
 mod shuffles;
 mod spill;
+mod timeline;
 mod traps;
 mod usage;
 mod waits;

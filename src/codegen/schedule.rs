@@ -107,6 +107,7 @@ impl Scheduler {
         let mut effects: HashMap<u32, u32> = HashMap::new();
         for (at, op) in ops.iter().enumerate() {
             let mut node = Node { whole_wave: op.whole_wave, ..Node::default() };
+            let needs_vcc = matches!(op.action, Action::Compute { instruction, encoding, .. } if processor.needs_vcc(instruction, encoding));
             for register in op.reads() {
                 for unit in register.units() {
                     let unit = position(unit, &mut units);
@@ -116,7 +117,8 @@ impl Scheduler {
                     }
                     let Some(writer) = units[unit as usize].writer else { continue };
                     node.before.push(writer as u32);
-                    nodes[writer].urgent |= code.bank(register) == Bank::Scc;
+                    nodes[writer].urgent |= code.bank(register) == Bank::Scc
+                        || needs_vcc && code.bank(register) == Bank::Mask && nodes[writer].writes.is_empty();
                     if let (false, Some(first), Some(second)) =
                         (is_vector(register), ops[writer].action.instruction(), op.action.instruction())
                     {
@@ -138,9 +140,7 @@ impl Scheduler {
                 node.patient = duties.essential;
                 effects.insert(effect, at as u32);
             }
-            if let Action::Compute { instruction, encoding, .. } = op.action {
-                node.urgent = processor.needs_vcc(instruction, encoding) && node.writes.is_empty()
-            }
+            node.urgent = needs_vcc && node.writes.is_empty();
             node.before.iter().for_each(|&earlier| nodes[earlier as usize].unplaced_users += 1);
             nodes.push(node);
         }

@@ -10,6 +10,7 @@ use crate::target::{Encoding, File, Isa, Modifiers, Part, Processor, Register};
 
 /// How far before a move the value is looked for, and the longest run of moves that is done anew.
 const REACH: usize = 32;
+const MAX_RUN: usize = 96;
 
 /// The VGPRs of which the active lanes' values will not be read.
 #[derive(Clone, Copy, Default)]
@@ -73,7 +74,8 @@ pub fn shorten(ops: &mut Vec<Op<Register>>, processor: &Processor) {
                 ops.pop();
                 continue;
             }
-            let run = ops.len() - ops.iter().rev().take(REACH).map_while(as_vector_move).count();
+            let ends_run = done.last().and_then(as_vector_move).is_none();
+            let run = ops.len() - ops.iter().rev().take(if ends_run { MAX_RUN } else { 0 }).map_while(as_vector_move).count();
             if let Some(shorter) = permutation(&ops[run..], dead, processor) {
                 ops.splice(run.., shorter);
                 continue;
@@ -85,7 +87,7 @@ pub fn shorten(ops: &mut Vec<Op<Register>>, processor: &Processor) {
     *ops = done;
 }
 
-/// Cheaper code for a run of moves, with no detour through a dead register.
+/// Cheaper code for a run of moves, with at most one detour for each cycle.
 fn permutation(moves: &[Op<Register>], dead: Dead, processor: &Processor) -> Option<Vec<Op<Register>>> {
     let mut pending = SmallVec::<[(Register, Register); REACH]>::new();
     for (to, from) in moves.iter().filter_map(as_vector_move) {
@@ -93,19 +95,30 @@ fn permutation(moves: &[Op<Register>], dead: Dead, processor: &Processor) -> Opt
         pending.retain(|&mut (written, _)| written != to);
         pending.push((to, origin));
     }
+    let spare = pending.iter().map(|&(to, _)| to).find(|&to| dead.has(to));
     pending.retain(|&mut (to, from)| to != from && !dead.has(to));
+    let copy = |to, from| Op::compute("v_mov_b32", Encoding::Short, &[to], &[Argument::Register(from)]);
     let (swap, mut ops) = (Isa::get().required("v_swap_b32"), Vec::new());
     while let Some(&(first, second)) = pending.first() {
         if let Some(at) = pending.iter().position(|&(to, _)| pending.iter().all(|&(_, from)| from != to)) {
             let (to, from) = pending.remove(at);
-            ops.push(Op::compute("v_mov_b32", Encoding::Short, &[to], &[Argument::Register(from)]));
+            ops.push(copy(to, from));
             continue;
         }
         // Only cycles are left.
-        let both = [first, second];
-        ops.push(processor.has(swap).then(|| Op::scalar(&swap.name, &both, &both.map(Argument::Register)))?);
-        pending.remove(0);
-        pending.iter_mut().filter(|(_, from)| *from == first).for_each(|(_, from)| *from = second);
+        let (both, is_pair) = ([first, second], pending.contains(&(second, first)));
+        let now_in = match spare.filter(|_| !is_pair || !processor.has(swap)) {
+            Some(spare) => {
+                ops.push(copy(spare, first));
+                spare
+            }
+            None => {
+                ops.push(processor.has(swap).then(|| Op::scalar(&swap.name, &both, &both.map(Argument::Register)))?);
+                pending.remove(0);
+                second
+            }
+        };
+        pending.iter_mut().filter(|(_, from)| *from == first).for_each(|(_, from)| *from = now_in);
         pending.retain(|&mut (to, from)| to != from);
     }
     let cycles = |ops: &[Op<Register>]| -> u32 {

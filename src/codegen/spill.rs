@@ -61,10 +61,10 @@ pub fn spill(given: &Code, live: &Liveness, file: File, room: Room) -> Code {
         place: None,
     };
     let mut units: Vec<Unit> = owners.zip(given.unit_files()).zip(constants(given)).map(unit).collect();
-    for (block, live_out) in given.blocks.iter().zip(&live.out_of) {
+    live.crossing().for_each(|unit| units[unit].crosses_blocks = true);
+    for block in &given.blocks {
         let touched = block.ops.iter().flat_map(|op| op.reads().chain(op.results.iter().copied()));
         touched.flat_map(Virtual::units).for_each(|unit| units[unit].weight += 8u64.pow(block.loop_depth.min(6)));
-        live_out.iter().for_each(|&unit| units[unit].crosses_blocks = true);
     }
     let code = given.without_blocks();
     let mut spiller = Spiller { code, file, room, units, slots: HashMap::new(), needs_another_pass: true };
@@ -72,7 +72,12 @@ pub fn spill(given: &Code, live: &Liveness, file: File, room: Room) -> Code {
     while std::mem::take(&mut spiller.needs_another_pass) {
         spiller.code.tuples.truncate(given.tuples.len());
         spiller.slots.clear();
-        let block = |(at, block): (usize, &Block)| block.with_ops(spiller.block(&block.ops, &live.into[at], &live.out_of[at]));
+        let (mut into, mut out_of) = (live.sweep(), live.sweep());
+        let block = |(at, block): (usize, &Block)| {
+            _ = into.enter(at);
+            out_of.leave(at, |_, _| {});
+            block.with_ops(spiller.block(&block.ops, into.units(), out_of.units()))
+        };
         spiller.code.blocks = given.blocks.iter().enumerate().map(block).collect();
     }
     spiller.code

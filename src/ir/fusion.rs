@@ -1,8 +1,8 @@
-//! Products and sums that `contract` allows to be computed as one.
+//! Products and sums, and roots and reciprocals, that `contract` allows to be computed as one.
 
 use hashbrown::HashSet;
 
-use super::{BinaryOp, Flags, Function, InstId, Instruction, Op, Site, Value};
+use super::{BinaryOp, Flags, Function, InstId, Instruction, Module, Op, Site, Value};
 
 /// A sum with a product that is one of its operands.
 #[derive(Clone, Copy, Debug)]
@@ -53,5 +53,19 @@ impl Fusion {
             }
         }
         needed
+    }
+}
+
+impl Module {
+    /// The `x` of a scalar `1 / sqrt(x)` whose two instructions may be computed as one, and where that `rsqrt` comes
+    /// from. Like `llc`, this leaves `float` alone, for which the instruction is too rough.
+    pub fn inverted_root(&self, function: &Function, id: InstId) -> Option<(Value, Site)> {
+        let quotient = Some(&function[id]).filter(|it| is_contractible(it, &[BinaryOp::FDiv]))?;
+        let &[one, Value::Instruction(root)] = &quotient.operands[..] else { return None };
+        let ty = self.shape(quotient.ty).ok().filter(|ty| ty.lanes() == 1 && ty.width() != 32 && !ty.has_bfloat())?;
+        let is_one = self.constant_bits(one.as_constant()?)?.low_u64() == ty.format()?.from_f64(1.0);
+        let root = &function[root];
+        (is_one && root.flags.contains(Flags::CONTRACT) && self.intrinsic(root) == Some("sqrt"))
+            .then(|| (root.arguments()[0], (id, 1)))
     }
 }

@@ -98,6 +98,7 @@ pub(super) fn eval(operation: Operation, operands: &[Bits], env: &Env) -> Bits {
         }
         Op::Sqrt
         | Op::SqrtLoose
+        | Op::Rsqrt
         | Op::Exp2
         | Op::Exp
         | Op::Exp10
@@ -184,7 +185,7 @@ pub(super) fn real(op: Op, x: f64) -> f64 {
         Op::HwSin => sine_of_turns(libm::remainder(x, 1.0)),
         Op::HwCos => sine_of_turns(0.25 - libm::remainder(x, 1.0).abs()),
         Op::HwRcp => 1.0 / x,
-        Op::HwRsq => 1.0 / libm::sqrt(x),
+        Op::Rsqrt | Op::HwRsq => 1.0 / libm::sqrt(x),
         _ => unreachable!("{op:?} is not a function of one real"),
     }
 }

@@ -79,7 +79,7 @@ impl Operation {
         let stated_ulps = f64::from(Latitude::unpack(self.parameter).half_ulps) / 2.0;
         is(&reference)
             || match self.op {
-                Op::Exp2 | Op::Exp | Op::Exp10 | Op::Log2 | Op::Log | Op::Log10 => {
+                Op::Exp2 | Op::Exp | Op::Exp10 | Op::Log2 | Op::Log | Op::Log10 | Op::Rsqrt => {
                     near(float::real(self.op, value(0)), LIBRARY_ULPS)
                 }
                 Op::SqrtLoose => near(float::real(self.op, value(0)), stated_ulps),

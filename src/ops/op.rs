@@ -175,6 +175,8 @@ operations! {
     Sqrt "sqrt" (Own) Own Float Exact;
     /// Within the [`Latitude`](super::Latitude) in the parameter.
     SqrtLoose "sqrt_loose" (Own) Own Float Loose;
+    /// The reciprocal of the square root, as accurate as `llc`'s.
+    Rsqrt "rsqrt" (Own) Own Float Loose;
     /// As accurate as `llc`'s.
     Exp2 "exp2" (Own) Own Float Loose;
     /// As accurate as `llc`'s.

@@ -14,15 +14,19 @@ use super::{
 use crate::ops::{Bits, Domain, Op, Operation};
 use crate::rules::{Effect, Graph};
 use crate::source::Fault;
-use crate::target::{Encoded, Encoding, Family, Instruction, Isa, Part, Source};
+use crate::target::{Encoded, Encoding, Family, Instruction, Isa, Part, Port, Source};
 use crate::term::Builder;
 
 /// One unit of the cost model. What is left over counts bytes, which break ties.
 pub(super) const UNIT: Cost = 1 << 10;
 /// The expected price of the copy that a fixed VCC or a tied operand sometimes needs.
 pub(super) const LIKELY_COPY: Cost = UNIT / 8;
+/// The price of needing registers in a row. It outweighs a difference in size, but hardly a cycle.
+const IN_A_ROW: Cost = UNIT / 48;
 /// Exact extraction gets steps as if its problem had so many more nodes.
 const HEAD_START: u64 = 1000;
+/// How many users of a lane mask are looked at.
+const MAX_USERS: usize = 8;
 /// The most that a loop multiplies the weight of work by, and the deepest nesting that counts.
 const MAX_TRIPS: u32 = 32;
 const MAX_DEPTH: u32 = 6;
@@ -98,7 +102,6 @@ impl Lifted<'_> {
             builder.expand();
             let work = u64::from(self.graph.settings.exact_steps) * (HEAD_START + builder.problem.node_count() as u64);
             let selection = match work {
-                0 if !self.graph.settings.effort.polishes => extract::greedy(&builder.problem),
                 0 => extract::heuristic(&builder.problem),
                 _ => extract::exact(&builder.problem, work).map(|bounded| bounded.selection),
             };
@@ -206,7 +209,7 @@ impl<'a> ProblemBuilder<'a> {
         let node = self.problem.add_node(class, Cost::from(cycles).saturating_mul(cycle).saturating_add(extra), &inputs);
         self.implied_refinements.extend(self.refining.map(|at| (node, at)));
         if matches!(&choice, Choice::Define(Definition::Instruction(it)) if it.encoded.encoding == Encoding::Packed) {
-            self.problem.expect_two_users(node);
+            self.problem.mark_as_pair(class);
         }
         self.choices.push(choice);
         if self.graph.settings.trace {
@@ -353,7 +356,7 @@ impl<'a> ProblemBuilder<'a> {
                 );
             }
             [low, high] if graph.width(low).is_multiple_of(32) => {
-                self.offer(Choice::Define(Definition::Sequence), 0, 1, &[(low, place), (high, place)]);
+                self.offer(Choice::Define(Definition::Sequence), 0, IN_A_ROW, &[(low, place), (high, place)]);
             }
             _ => {}
         }
@@ -369,6 +372,8 @@ impl<'a> ProblemBuilder<'a> {
         let forms: SmallVec<[Forms; Op::MAX_OPERANDS]> =
             ports.map(|(&class, &port)| self.graph.forms(instruction, port, class)).collect();
         let has_mask = instruction.needs_vcc(Encoding::Short) || instruction.needs_vcc(Encoding::Long);
+        let is_short = |(&class, port): (&Id, &Port)| port.registers() == 2 && self.graph.width(class) <= 32;
+        let lacks_a_word = operands.iter().zip(&instruction.operands).any(is_short);
         for mut index in 0..forms.iter().map(|forms| forms.len()).product() {
             let mut tuple = SmallVec::<[Form; Op::MAX_OPERANDS]>::new();
             for forms in &forms {
@@ -398,11 +403,22 @@ impl<'a> ProblemBuilder<'a> {
             }
             let kept = kept.map(|class| (class, Place::Vgpr));
             let inputs: SmallVec<[(Id, Place); 5]> = tuple.iter().filter_map(|form| form.input).chain(kept).collect();
+            let vcc_risks = if free.is_some() { 0 } else if self.is_mask_kept(instruction, operands) { 5 } else { 1 };
+            let risks = vcc_risks + Cost::from(kept.is_some() || instruction.tied) + 5 * Cost::from(lacks_a_word);
             let operands = tuple.iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
-            let risks = Cost::from(free.is_none()) + Cost::from(kept.is_some() || instruction.tied);
             let definition = Definition::Instruction(Selected { encoded, operands, destination, finish });
             self.offer_encoded(definition, instruction, encoded.bytes, risks, &inputs);
         }
+    }
+
+    /// Whether the lane mask of an instruction is combined with another, which is then likely to want VCC as well.
+    fn is_mask_kept(&self, instruction: &Instruction, operands: &[Id]) -> bool {
+        let read = operands.iter().zip(&instruction.operands).find(|(_, port)| port.is_bit()).map(|(&mask, _)| mask);
+        let mask = if instruction.family == Family::Vopc { self.node.map(|(class, _)| class) } else { read };
+        let Some(mask) = mask.filter(|_| instruction.usable_results == 1) else { return false };
+        let graph = &self.graph.graph;
+        let combines = |user| matches!(graph.id_to_node(user).head, Head::Op(Operation { op: Op::And | Op::Or, .. }));
+        graph[mask].parents().take(MAX_USERS).any(combines)
     }
 
     /// Ties are broken by size, or where size is the price, by cycles.

@@ -12,7 +12,7 @@ pub struct Effort {
     pub nodes_per_node: u32,
     /// How often the users of changed classes are visited again.
     pub rounds: u32,
-    /// Whether extraction improves on its first choice, and code generation on its first use of registers.
+    /// Whether addresses are sought near earlier ones, and code generation improves on its first use of registers.
     pub polishes: bool,
 }
 

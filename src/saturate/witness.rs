@@ -30,9 +30,9 @@ impl Lifted<'_> {
                 |(index, &class)| (class, program.0.push(Step::Input { index, width: self.graph.width(class) }));
             let operands: Vec<_> = classes.iter().enumerate().map(input).collect();
             let result = replayer.replay(operation, &operands, &mut program, 0).or_else(|| {
-                // A fused sum must be told of, since its own reference result is another.
+                // What is fused must be told of, since its own reference result is another.
                 let steps: Vec<_> = operands.iter().map(|&(_, step)| step).collect();
-                (operation.op == Op::Fmuladd).then(|| program.operation(operation, &steps))?
+                matches!(operation.op, Op::Fmuladd | Op::Rsqrt).then(|| program.operation(operation, &steps))?
             })?;
             program.0.output(result);
             Some(Refinement { site, program: program.0 })

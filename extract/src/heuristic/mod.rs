@@ -23,7 +23,7 @@ use cover::Cover;
 pub fn heuristic(problem: &Problem) -> Result<Selection, Infeasible> {
     let graph = Graph::new(problem);
     let components = components(&graph, problem.roots());
-    let choose = |halved: &[bool]| Start::new(problem, &graph, trees::choose(&graph, &components, halved, |_| 1.0));
+    let choose = |pairs: &[bool]| Start::new(problem, &graph, trees::choose(&graph, &components, pairs, |_| 1.0));
 
     // Trees pay for a shared class at every use. The first choice shows what is shared, and the second takes that as
     // free. It also spreads the cost of a leaf over all who might use it, since none would bring it in alone.
@@ -39,27 +39,17 @@ pub fn heuristic(problem: &Problem) -> Result<Selection, Infeasible> {
         Start::new(problem, &graph, trees::choose(&graph, &components, &[], share))
     };
     let mut first = choose(&[])?;
-    if !problem.twofold().is_empty() {
-        let mut halved = vec![false; problem.node_count()];
-        problem.twofold().iter().for_each(|node| halved[node.index()] = true);
-        first = first.or_cheaper(choose(&halved)?);
+    if !problem.pairs().is_empty() {
+        let mut pairs = vec![false; problem.class_count()];
+        problem.pairs().iter().for_each(|class| pairs[class.index()] = true);
+        first = first.or_cheaper(choose(&pairs)?);
     }
     let second = refine(&first)?;
     let Start { cover, nodes } = first.or_cheaper(second);
     let bottom_up: Vec<ClassId> = nodes.into_iter().map(|node| graph.class(node)).collect();
-    Ok(selection(problem, &graph, &search::improve(&graph, cover, &bottom_up)))
-}
-
-/// Finds the selection that is cheapest if what is shared is paid for at every use. This is the first choice of
-/// [`heuristic`], and much quicker.
-///
-/// # Errors
-///
-/// Fails only if no selection exists.
-pub fn greedy(problem: &Problem) -> Result<Selection, Infeasible> {
-    let graph = Graph::new(problem);
-    let nodes = trees::choose(&graph, &components(&graph, problem.roots()), &[], |_| 1.0);
-    Ok(selection(problem, &graph, &Start::new(problem, &graph, nodes)?.cover))
+    let cover = search::improve(&graph, cover, &bottom_up);
+    let nodes = problem.classes().map(|class| cover.is_live(class).then(|| graph.id(cover.node(class))));
+    Ok(Selection::new(problem, nodes.collect()))
 }
 
 /// A first choice.
@@ -78,11 +68,6 @@ impl<'a> Start<'a> {
     fn or_cheaper(self, other: Self) -> Self {
         if other.cover.cost() < self.cover.cost() { other } else { self }
     }
-}
-
-fn selection(problem: &Problem, graph: &Graph, cover: &Cover) -> Selection {
-    let nodes = problem.classes().map(|class| cover.is_live(class).then(|| graph.id(cover.node(class))));
-    Selection::new(problem, nodes.collect())
 }
 
 /// Finds out which classes are feasible, including those that the roots do not reach.

@@ -8,12 +8,12 @@ use crate::graph::{ClassMap, Graph, Node};
 use crate::lists::Lists;
 
 /// Chooses the root of the cheapest tree for every feasible class of `components`. Each user pays a `share`
-/// of a class, from 0 to 1, and half for the nodes that are `halved`, by their ids. Each node comes after those of its
+/// of a class, from 0 to 1, and half of one of the `pairs` unless it is one itself. Each node comes after those of its
 /// children.
-pub(super) fn choose(graph: &Graph, components: &Lists<ClassId>, halved: &[bool], share: impl Fn(ClassId) -> TreeCost) -> Vec<Node> {
+pub(super) fn choose(graph: &Graph, components: &Lists<ClassId>, pairs: &[bool], share: impl Fn(ClassId) -> TreeCost) -> Vec<Node> {
     let mut trees = Trees {
         graph,
-        halved,
+        pairs,
         share,
         charge: ClassMap::new(graph.class_count(), None),
         best: ClassMap::new(graph.class_count(), None),
@@ -33,7 +33,7 @@ type TreeCost = f64;
 
 struct Trees<'a, F> {
     graph: &'a Graph,
-    halved: &'a [bool],
+    pairs: &'a [bool],
     share: F,
     /// What each user pays for a class, once its choice is settled.
     charge: ClassMap<Option<TreeCost>>,
@@ -84,11 +84,11 @@ impl<F: Fn(ClassId) -> TreeCost> Trees<'_, F> {
 
     /// Makes `node` the best of `class` if its children are settled and it is the cheapest so far.
     fn offer(&mut self, class: ClassId, node: Node) -> bool {
-        let is_halved = self.halved.get(self.graph.id(node).index()) == Some(&true);
-        let mut cost = (self.graph.cost(node) >> u8::from(is_halved)) as TreeCost;
+        let is_pair = |class: ClassId| self.pairs.get(class.index()) == Some(&true);
+        let mut cost = self.graph.cost(node) as TreeCost;
         let mut waiting = 0;
         for &child in self.graph.children(node) {
-            cost += self.charge[child].unwrap_or(0.0);
+            cost += self.charge[child].unwrap_or(0.0) * if is_pair(child) && !is_pair(class) { 0.5 } else { 1.0 };
             waiting += u32::from(self.charge[child].is_none());
         }
         self.waiting[node.index()] = waiting;

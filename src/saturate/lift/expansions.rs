@@ -10,6 +10,10 @@ use crate::ops::{Op, Operation};
 use crate::target::Isa;
 use crate::term::{Builder, StepId};
 
+/// Limits on the lanes times the square of the words in each, which is how the code grows.
+const MAX_DIVIDED: u32 = 1 << 10;
+const MAX_MULTIPLIED: u32 = 1 << 13;
+
 type Operands = SmallVec<[Id; 3]>;
 
 impl Lifted<'_> {
@@ -20,18 +24,18 @@ impl Lifted<'_> {
             if let Some(at) = fusion.negated {
                 operands[at] = self.graph.add(Operation::new(Op::Fneg, meaning.operation.ty), &[operands[at]]);
             }
-            return Ok(self.add_at(
-                Fusion::site(id, side),
-                Operation::new(Op::Fmuladd, meaning.operation.ty),
-                operands,
-            ));
+            return self.add_at(Fusion::site(id, side), Operation::new(Op::Fmuladd, meaning.operation.ty), operands);
+        }
+        if let Some((radicand, site)) = self.module.inverted_root(function, id) {
+            let operands = [self.single(radicand)?].into_iter().collect();
+            return self.add_at(site, Operation::new(Op::Rsqrt, meaning.operation.ty), operands);
         }
         let class = |input| match input {
             Input::Value(value) => Ok(self.operand(value)?[0]),
             Input::Constant(bits) => Ok(self.graph.constant(bits)),
         };
         let operands = meaning.inputs.into_iter().map(class).collect::<Result<_, String>>()?;
-        Ok(self.add_at((id, 0), meaning.operation, operands))
+        self.add_at((id, 0), meaning.operation, operands)
     }
 
     /// An instruction that is no core operation and does more than move bits.
@@ -43,7 +47,7 @@ impl Lifted<'_> {
             classes.push(match step {
                 Step::Argument(value) => self.single(value)?,
                 Step::Constant(bits) => self.graph.constant(bits),
-                Step::Apply(operation, operands) => self.add_at((id, at), operation, of(&operands)),
+                Step::Apply(operation, operands) => self.add_at((id, at), operation, of(&operands))?,
                 Step::Machine { id: machine, result, operands } => Some(&Isa::get()[machine])
                     .filter(|entry| self.graph.settings.processor.has(entry))
                     .map(|entry| entry.results[usize::from(result)].ty.bits())
@@ -55,11 +59,19 @@ impl Lifted<'_> {
     }
 
     /// Adds an operation, and notes a loose one for its witness.
-    fn add_at(&mut self, site: Site, operation: Operation, operands: Operands) -> Id {
+    fn add_at(&mut self, site: Site, operation: Operation, operands: Operands) -> Result<Id, String> {
+        let most = match operation.op {
+            Op::Udiv | Op::Sdiv | Op::Urem | Op::Srem => MAX_DIVIDED,
+            Op::Mul | Op::Umulh | Op::Smulh => MAX_MULTIPLIED,
+            _ => u32::MAX,
+        };
+        if operation.ty.lanes() * operation.ty.width().div_ceil(32).pow(2) > most {
+            return Err(format!("{}, which would take too much code,", self.describe(site.0)));
+        }
         let class = self.graph.add(operation, &operands);
         if operation.op.is_loose() {
             self.loose.push((site, operation, operands));
         }
-        class
+        Ok(class)
     }
 }

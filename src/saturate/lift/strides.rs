@@ -104,7 +104,9 @@ impl Lifted<'_> {
             let term = self.scaled(factor, if signed { Op::Sext } else { Op::Zext }, scale.wrapping_abs(), 64);
             sum = self.apply(if scale < 0 { Op::Sub } else { Op::Add }, sum, &[sum, term]);
         }
+        // Rules would fold its scaling into each sum, where it cannot be shared.
         let sum = self.add_number(sum, key.1);
+        let sum = self.graph.any_of(&[sum]);
         self.strides.distances.insert(key, sum);
         sum
     }
