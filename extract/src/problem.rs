@@ -71,7 +71,7 @@ impl Problem {
     }
 
     /// Hints that `class` holds two values side by side, which other classes use one each. No cost changes: the
-    /// heuristic only makes one more first choice, in which those pay half.
+    /// heuristic only makes one more first choice, which leans toward such classes.
     pub fn mark_as_pair(&mut self, class: ClassId) {
         self.pairs.push(class);
     }

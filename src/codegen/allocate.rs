@@ -21,6 +21,9 @@ use crate::target::{File, Register};
 /// Merging stops at this many registers, unless a tuple is that wide already: wide groups are hard to place.
 const MAX_SPAN: usize = 4;
 
+/// How many slots are searched for a gap.
+const NEWEST_SLOTS: usize = 32;
+
 struct Group {
     bank: Bank,
     /// What each of its registers holds.
@@ -36,6 +39,31 @@ struct Group {
     partner: Option<Virtual>,
 }
 
+#[derive(Default)]
+struct Slots {
+    timelines: Vec<Timeline>,
+    /// Each slot by when it ended as it was last looked at.
+    ends: BinaryHeap<Reverse<(u32, usize)>>,
+}
+
+impl Slots {
+    /// Values come in the order of their first uses. One fits the slot that ends first, or a gap in one of the newest.
+    fn take(&mut self, own: &Timeline) -> usize {
+        while let Some(mut first) = self.ends.peek_mut().filter(|it| self.timelines[it.0.1].end() != it.0.0) {
+            first.0.0 = self.timelines[first.0.1].end();
+        }
+        let (count, first) = (self.timelines.len(), self.ends.peek().map(|first| first.0.1));
+        let mut tried = first.into_iter().chain(count.saturating_sub(NEWEST_SLOTS)..count);
+        let free = tried.find(|&slot| !self.timelines[slot].conflicts(own)).unwrap_or_else(|| {
+            self.timelines.push(Timeline::default());
+            self.ends.push(Reverse((own.end(), count)));
+            count
+        });
+        self.timelines[free].absorb(own);
+        free
+    }
+}
+
 struct Allocator<'a> {
     code: &'a Code,
     groups: Vec<Group>,
@@ -45,8 +73,8 @@ struct Allocator<'a> {
     copies: Vec<[Virtual; 2]>,
     /// What each VGPR and each SGPR holds.
     files: [Vec<Timeline>; 2],
-    /// The slots for either, by when they come free.
-    slots: [BinaryHeap<Reverse<(u32, usize)>>; 2],
+    /// The slots for either.
+    slots: [Slots; 2],
     budget: &'a Budget,
     calls: Timeline,
     /// The VGPRs that only whole-wave code may have, since it writes the lanes that other values are parked in.
@@ -277,11 +305,7 @@ impl<'a> Allocator<'a> {
 
     fn place(&mut self, group: usize) -> Result<(), File> {
         if let Bank::Slot(file) = self.groups[group].bank {
-            // Slots come in the order of their first uses, so the one that ends first is free if any is.
-            let (slots, own) = (&mut self.slots[file as usize], &self.groups[group].timelines[0]);
-            let is_free = slots.peek().is_some_and(|&Reverse((end, _))| Some(end) <= own.start());
-            let free = is_free.then(|| slots.pop()).flatten().map_or(slots.len(), |Reverse((_, slot))| slot);
-            slots.push(Reverse((own.end(), free)));
+            let free = self.slots[file as usize].take(&self.groups[group].timelines[0]);
             self.groups[group].first = Some(u16::try_from(free).map_err(|_| file)?);
             return Ok(());
         }

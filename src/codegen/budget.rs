@@ -92,10 +92,11 @@ impl Budget {
         !self.calls || self.processor.preserves(File::Vector, number)
     }
 
-    /// Keeps one more VGPR for the frame, if there is one.
+    /// Keeps more VGPRs for the frame, if there are any: one, or a quarter as many again.
     pub fn withhold(&mut self) -> bool {
-        let spare = (0..self.ends[0]).rfind(|&number| self.offers(File::Vector, number) && self.survives_calls(number));
-        self.withheld.extend(spare);
-        spare.is_some()
+        let spare = (0..self.ends[0]).rev().filter(|&number| self.offers(File::Vector, number) && self.survives_calls(number));
+        let spare: Vec<u16> = spare.take(1 + self.withheld.len() / 4).collect();
+        self.withheld.extend(&spare);
+        !spare.is_empty()
     }
 }

@@ -32,7 +32,7 @@ pub enum Guard {
     Disjoint(TermId, TermId),
     /// The function's mode flushes subnormals of this width, or does not.
     Flushes(Number, bool),
-    /// The variable's class holds only slices and concatenations, or holds more. This says nothing of its value.
+    /// The variable's class holds only slices or only concatenations, or holds more. This says nothing of its value.
     Structural(TermId, bool),
     /// The variable is the same in all lanes of the wave.
     Uniform(TermId),
@@ -129,8 +129,8 @@ impl Guard {
                 graph.mode().flushes(Format::of_width(width, false)?) == *wanted
             }
             Self::Structural(of, wanted) => {
-                let structural = CONSTANT | 1 << Op::Slice as u32 | 1 << Op::Concat as u32;
-                (graph.operations(bindings.values[of.index()]?) & !structural == 0) == *wanted
+                let kinds = graph.operations(bindings.values[of.index()]?);
+                [CONSTANT, 0, 1 << Op::Slice as u32, 1 << Op::Concat as u32].contains(&kinds) == *wanted
             }
             Self::Unless(other) => !other.holds(terms, bindings, graph),
         })

@@ -127,6 +127,13 @@ impl ProblemBuilder<'_> {
         (reads_zero && dpp.row_mask == 15 && dpp.bank_mask == 15).then_some(Dpp { bound_ctrl: true, ..dpp })
     }
 
+    /// The steps of a scan on the whole wave have little to put between them, so most of their wait states are paid.
+    fn likely_wait(&self, encoding: Encoding) -> u64 {
+        let (settings, is_step) = (self.graph.settings, self.whole_wave && matches!(encoding, Encoding::Dpp(_)));
+        let states = if is_step { settings.processor.dpp_wait_states() } else { 0 };
+        u64::from(states * settings.price(Isa::get().required("s_nop"))) * 5 * LIKELY_COPY
+    }
+
     /// Offers an instruction with these operands. One more than it has is what its destination held.
     fn single(&mut self, instruction: &Instruction, encoding: Encoding, forms: &[Form]) {
         let count = if encoding == Encoding::Plain { forms.len() } else { instruction.operands.len() };
@@ -138,12 +145,8 @@ impl ProblemBuilder<'_> {
             u64::from(count < forms.len()) + u64::from(self.graph.settings.processor.needs_vcc(instruction, encoding));
         let definition =
             Definition::Instruction(Selected { encoded, operands, destination: Part::Whole, finish: Finish::AsItIs });
-        self.offer(
-            Choice::Define(definition),
-            self.graph.settings.price(instruction),
-            8 + risks * LIKELY_COPY,
-            &inputs,
-        );
+        let extra = 8 + risks * LIKELY_COPY + self.likely_wait(encoding);
+        self.offer(Choice::Define(definition), self.graph.settings.price(instruction), extra, &inputs);
     }
 
     /// Offers an instruction of a class with its first operand, or its twin's, taken from another lane.

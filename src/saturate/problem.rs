@@ -150,7 +150,7 @@ pub(super) struct ProblemBuilder<'a> {
     /// The class being expanded, and what a cycle costs there.
     current: Option<(ClassId, Cost)>,
     /// Whether the inputs being offered are computed with every lane active.
-    whole_wave: bool,
+    pub whole_wave: bool,
 }
 
 impl<'a> ProblemBuilder<'a> {

@@ -8,7 +8,7 @@ use crate::graph::{ClassMap, Graph, Node};
 use crate::lists::Lists;
 
 /// Chooses the root of the cheapest tree for every feasible class of `components`. Each user pays a `share`
-/// of a class, from 0 to 1, and half of one of the `pairs` unless it is one itself. Each node comes after those of its
+/// of a class, from 0 to 1, and half of that if either is one of the `pairs`. Each node comes after those of its
 /// children.
 pub(super) fn choose(graph: &Graph, components: &Lists<ClassId>, pairs: &[bool], share: impl Fn(ClassId) -> TreeCost) -> Vec<Node> {
     let mut trees = Trees {
@@ -88,7 +88,7 @@ impl<F: Fn(ClassId) -> TreeCost> Trees<'_, F> {
         let mut cost = self.graph.cost(node) as TreeCost;
         let mut waiting = 0;
         for &child in self.graph.children(node) {
-            cost += self.charge[child].unwrap_or(0.0) * if is_pair(child) && !is_pair(class) { 0.5 } else { 1.0 };
+            cost += self.charge[child].unwrap_or(0.0) * if is_pair(child) || is_pair(class) { 0.5 } else { 1.0 };
             waiting += u32::from(self.charge[child].is_none());
         }
         self.waiting[node.index()] = waiting;

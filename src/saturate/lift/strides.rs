@@ -88,9 +88,11 @@ impl Lifted<'_> {
             None => whole,
             Some((address, _, (terms, 0))) if terms.0.is_empty() => address,
             Some((address, op, distance)) => {
+                // A simple distance pays from its second use on, but no single access would choose to bring it in.
+                let pays = work(&distance) <= (true, false, 2);
                 let distance = self.distance(distance);
                 let near = self.apply(op, address, &[address, distance]);
-                self.graph.any_of(&[whole, near])
+                if pays { near } else { self.graph.any_of(&[whole, near]) }
             }
         };
         let own = Neighbour { uniform, constant, address, point: self.point };
