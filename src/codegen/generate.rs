@@ -163,7 +163,7 @@ impl Generator<'_> {
         // A callee's waves are its kernel's affair, so it takes more where that saves much waiting.
         let most = budget.count(File::Vector, |number| !budget.must_save(File::Vector, number));
         let may_be_bolder = self.polishes && !budget.is_kernel && !calls && needed[0] <= aim;
-        for more in [most.min(aim + 8), most].into_iter().filter(|_| may_be_bolder) {
+        for more in [most.min(aim + 4), most.min(aim + 8), most].into_iter().filter(|_| may_be_bolder) {
             let Some((bolder, shorter)) = (more > aim).then(|| hoist_within(more - 2)) else { continue };
             if 4 * shorter < 3 * time {
                 (hoisted, time, aim) = (bolder, shorter, more);

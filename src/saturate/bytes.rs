@@ -40,7 +40,11 @@ impl Saturator<'_> {
     pub(super) fn gather_bytes(&mut self, class: Id, node: &Node, origins: &mut Origins) {
         let (Head::Op(Operation { op, .. }), class) = (node.head, self.graph.find(class)) else { return };
         let width = self.width(class);
-        if !matches!(op, Op::Or | Op::Concat | Op::Bswap | Op::Zext | Op::Sext) || !matches!(width, 16 | 24 | 32) {
+        // A mask that leaves bytes apart may hide the ones that are mixed.
+        let is_spaced = |mask: &Id| self.as_constant(*mask).is_some_and(|bits| matches!(bits.low_u64(), 0x00ff_00ff | 0xff00_ff00));
+        let joins = matches!(op, Op::Or | Op::Concat | Op::Bswap | Op::Zext | Op::Sext)
+            || op == Op::And && node.children().iter().any(is_spaced);
+        if !joins || !matches!(width, 16 | 24 | 32) {
             return;
         }
         let step = |this: &Self, at| {

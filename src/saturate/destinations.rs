@@ -9,7 +9,7 @@ use crate::ops::{Bits, FloatClasses, Op, Operation};
 use crate::target::{Family, Instruction, Isa, Part, Port};
 use crate::term::Builder;
 
-impl ProblemBuilder<'_> {
+impl<'a> ProblemBuilder<'a> {
     /// Offers, for a node that is wanted in VGPRs, the instructions of its operand that can do its work too.
     pub(super) fn fold_into_destination(&mut self, operation: Operation, node: &Node) {
         let graph = self.graph;
@@ -47,38 +47,45 @@ impl ProblemBuilder<'_> {
                     let constant = Bits::new(ty.width(), format.from_f64(value).into()).splat(ty.lanes());
                     [(a, b), (b, a)].into_iter().find(|&(_, other)| graph.as_constant(other) == Some(&constant))
                 };
-                for inner in beside(a, b, 1.0).into_iter().flat_map(|(inner, _)| graph.timely_nodes(inner)) {
-                    let (true, &[a, b]) = (inner.head == Head::Op(Operation::new(Op::FmaxIeee, ty)), inner.children())
-                    else {
-                        continue;
-                    };
-                    let Some((value, _)) = beside(a, b, 0.0) else { continue };
-                    if graph.class(value).facts.classes(ty.width()).meets(FloatClasses::SIGNALING_NAN) {
-                        continue;
-                    }
-                    self.each_instruction(value, |this, instruction, operands| {
-                        if instruction.results[0] == (Port { ty, float: true }) && instruction.takes_clamp() {
-                            this.instruction(instruction, operands, Target { finish: Finish::Clamp, ..Target::WHOLE });
+                let Some((lower, _)) = beside(a, b, 1.0) else { return };
+                for (lower, refining) in self.with_refinements(lower) {
+                    for inner in graph.timely_nodes(lower).filter(|it| it.head == Head::Op(Operation::new(Op::FmaxIeee, ty))) {
+                        let Some((value, _)) = beside(inner.children()[0], inner.children()[1], 0.0) else { continue };
+                        if graph.class(value).facts.classes(ty.width()).meets(FloatClasses::SIGNALING_NAN) {
+                            continue;
                         }
-                    });
+                        self.refining = refining;
+                        self.each_instruction(value, |this, instruction, operands| {
+                            if instruction.results[0] == (Port { ty, float: true }) && instruction.takes_clamp() {
+                                this.instruction(instruction, operands, Target { finish: Finish::Clamp, ..Target::WHOLE });
+                            }
+                        });
+                    }
                 }
+                self.refining = None;
             }
             _ => {}
         }
     }
 
+    /// A class, then each of its refinements with the application that offers it.
+    fn with_refinements(&self, class: Id) -> impl Iterator<Item = (Id, Option<usize>)> + use<'a> {
+        [(class, None)].into_iter().chain(self.refinements_of(class).map(|(at, result)| (result, Some(at))))
+    }
+
     /// Visits the vector instructions that give a class in their low bits.
     fn each_instruction(&mut self, class: Id, mut visit: impl FnMut(&mut Self, &Instruction, &[Id])) {
-        let (graph, own) = (self.graph, self.node);
+        let (graph, own, outer) = (self.graph, self.node, self.refining);
         let wider = graph.timely_nodes(class).filter_map(|node| match (node.head, node.children()) {
             (Head::Op(Operation { op: Op::Slice, parameter: 0, .. }), &[whole]) if graph.width(whole) <= 32 => {
                 Some(whole)
             }
             _ => None,
         });
-        let refined = self.refinements_of(class).map(|(at, result)| (result, Some(at)));
-        for (class, refining) in [class].into_iter().chain(wider).map(|class| (class, None)).chain(refined) {
-            self.refining = refining;
+        // A node of the problem can stand for only one refinement.
+        let ways = self.with_refinements(class).filter(|(_, refining)| outer.and(*refining).is_none());
+        for (class, refining) in ways.chain(wider.map(|class| (class, None))) {
+            self.refining = refining.or(outer);
             for node in graph.timely_nodes(class) {
                 let Head::Instruction { id, .. } = node.head else { continue };
                 let instruction = &Isa::get()[id];
@@ -91,6 +98,6 @@ impl ProblemBuilder<'_> {
                 }
             }
         }
-        (self.node, self.refining) = (own, None);
+        (self.node, self.refining) = (own, outer);
     }
 }

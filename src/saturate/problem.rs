@@ -404,7 +404,7 @@ impl<'a> ProblemBuilder<'a> {
             let kept = kept.map(|class| (class, Place::Vgpr));
             let inputs: SmallVec<[(Id, Place); 5]> = tuple.iter().filter_map(|form| form.input).chain(kept).collect();
             let vcc_risks = if free.is_some() { 0 } else if self.is_mask_kept(instruction, operands) { 5 } else { 1 };
-            let risks = vcc_risks + Cost::from(kept.is_some() || instruction.tied) + 5 * Cost::from(lacks_a_word);
+            let risks = vcc_risks + Cost::from(kept.is_some() || instruction.tied) + 3 * Cost::from(lacks_a_word);
             let operands = tuple.iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
             let definition = Definition::Instruction(Selected { encoded, operands, destination, finish });
             self.offer_encoded(definition, instruction, encoded.bytes, risks, &inputs);
