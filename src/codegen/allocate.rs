@@ -180,8 +180,8 @@ impl<'a> Allocator<'a> {
             copy.iter().for_each(|side| groups[side.tuple as usize].copies.push(at as u32));
         }
         note_hints(code, &mut groups);
-        let files = [budget.ends[0].max(32), Register::VCC.numbers().end]
-            .map(|count| vec![Timeline::default(); count.into()]);
+        let files =
+            [budget.ends[0].max(32), Register::VCC.numbers().end].map(|count| vec![Timeline::default(); count.into()]);
         Self {
             code,
             homes: (0..groups.len()).map(|group| (group, 0)).collect(),

@@ -94,7 +94,8 @@ impl Budget {
 
     /// Keeps more VGPRs for the frame, if there are any: one, or a quarter as many again.
     pub fn withhold(&mut self) -> bool {
-        let spare = (0..self.ends[0]).rev().filter(|&number| self.offers(File::Vector, number) && self.survives_calls(number));
+        let spare =
+            (0..self.ends[0]).rev().filter(|&number| self.offers(File::Vector, number) && self.survives_calls(number));
         let spare: Vec<u16> = spare.take(1 + self.withheld.len() / 4).collect();
         self.withheld.extend(&spare);
         !spare.is_empty()

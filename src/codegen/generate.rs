@@ -59,12 +59,7 @@ struct Order {
 }
 
 /// The instructions of a function, with physical registers.
-pub fn generate(
-    module: &Module,
-    skeleton: &Skeleton,
-    plan: &Plan,
-    settings: Settings,
-) -> Result<Listing, Shortage> {
+pub fn generate(module: &Module, skeleton: &Skeleton, plan: &Plan, settings: Settings) -> Result<Listing, Shortage> {
     let Settings { processor, cost_model, effort: Effort { polishes, .. }, .. } = settings;
     let placement = place::blocks_of_values(skeleton, plan);
     let generator = Generator { module, skeleton, plan, placement, processor, cost_model, polishes };
@@ -212,8 +207,8 @@ impl Generator<'_> {
             free[0] = budget.count(File::Vector, |number| !budget.must_save(File::Vector, number));
         } else if needed[0] > free[0] {
             let constants = spill::constants(&code);
-            free = self
-                .free_registers(&budget, peak(&pressures(&code, &live, |unit| constants[unit].is_none()))[0] + 1);
+            free =
+                self.free_registers(&budget, peak(&pressures(&code, &live, |unit| constants[unit].is_none()))[0] + 1);
         }
 
         let mut slack = [0u16; 2];
@@ -252,8 +247,9 @@ impl Generator<'_> {
                 Ok(frame.map(|frame| self.finish(current, &firsts, &frame)))
             };
             let first = try_with(Priority::Earliest);
-            let is_good =
-                |listing: &Listing| listing.usage.vgprs <= aim.unwrap_or(free[0]).max(needed[0]) || budget.calls || !self.polishes;
+            let is_good = |listing: &Listing| {
+                listing.usage.vgprs <= aim.unwrap_or(free[0]).max(needed[0]) || budget.calls || !self.polishes
+            };
             let outcome = match first {
                 Ok(Some(Ok(listing))) if is_good(&listing) => return Ok(listing),
                 Ok(Some(first)) => {

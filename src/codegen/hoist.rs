@@ -30,8 +30,7 @@ pub fn hoist_loads(code: &mut Code, live: &Liveness, pressures: Vec<Vec<[i32; 2]
             continue;
         }
         sweep.leave(at, |_, _| {});
-        let (order, cycles) =
-            Hoister::new(code, &code.blocks[at].ops, &sweep, &files, pressures, limits).run();
+        let (order, cycles) = Hoister::new(code, &code.blocks[at].ops, &sweep, &files, pressures, limits).run();
         time += cycles * 8u64.pow(code.blocks[at].loop_depth.min(6));
         let mut ops: Vec<Option<Op<Virtual>>> =
             std::mem::take(&mut code.blocks[at].ops).into_iter().map(Some).collect();
@@ -78,7 +77,8 @@ impl<'a> Hoister<'a> {
         limits: [u16; 2],
     ) -> Self {
         let touched = ops.iter().flat_map(|op| op.reads().chain(op.results.iter().copied())).flat_map(Virtual::units);
-        let mut reads_left: HashMap<usize, u32> = touched.filter(|&unit| live_out.has(unit)).map(|unit| (unit, 1)).collect();
+        let mut reads_left: HashMap<usize, u32> =
+            touched.filter(|&unit| live_out.has(unit)).map(|unit| (unit, 1)).collect();
         let (mut writers, mut effects) = (HashMap::<usize, u32>::with_capacity(ops.len()), HashMap::<u32, u32>::new());
         let node = |(op, at): (&Op<Virtual>, u32)| {
             let mut node = Node::default();

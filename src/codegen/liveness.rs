@@ -40,7 +40,8 @@ impl<'a> Sweep<'a> {
 
     fn go_to(&mut self, boundary: usize, mut note: impl FnMut(usize, bool)) -> &'a [(Boundary, u32)] {
         let passed;
-        (passed, self.changes) = self.changes.split_at(self.changes.partition_point(|&(at, _)| at as usize <= boundary));
+        (passed, self.changes) =
+            self.changes.split_at(self.changes.partition_point(|&(at, _)| at as usize <= boundary));
         for unit in passed.iter().map(|&(_, unit)| unit as usize) {
             match self.positions[unit].take() {
                 Some(at) => {
@@ -76,7 +77,8 @@ struct Loop {
 fn loops(blocks: &[Block]) -> (Vec<Loop>, Vec<Option<usize>>) {
     let (mut loops, mut current) = (Vec::<Loop>::new(), None);
     let innermost = |(at, block): (usize, &Block)| {
-        current = std::iter::successors(current, |&inner: &usize| loops[inner].outer).find(|&it| loops[it].blocks.contains(&at));
+        current = std::iter::successors(current, |&inner: &usize| loops[inner].outer)
+            .find(|&it| loops[it].blocks.contains(&at));
         if let Some(&last) = block.wave_predecessors.iter().max().filter(|&&last| last >= at) {
             loops.push(Loop { blocks: at..=last, outer: current });
             current = Some(loops.len() - 1);
@@ -114,7 +116,8 @@ impl Liveness {
         for uses in exposed.chunk_by(|a, b| a.0 == b.0) {
             let (unit, tuple, _) = uses[0];
             let (bank, scope) = (code.tuples[tuple as usize].bank, code.scopes.get(&tuple).copied());
-            let (by_lane, writers) = (bank.holds() == Some(File::Vector) && bank != Bank::WholeWave, &writers[unit as usize]);
+            let (by_lane, writers) =
+                (bank.holds() == Some(File::Vector) && bank != Bank::WholeWave, &writers[unit as usize]);
             let is_untouched = |blocks: &RangeInclusive<usize>| {
                 let next = writers.get(writers.partition_point(|&at| (at as usize) < *blocks.start()));
                 next.map(|&at| at as usize).into_iter().chain(scope).all(|at| !blocks.contains(&at))
@@ -122,9 +125,11 @@ impl Liveness {
             pending.extend(uses.iter().map(|&(_, _, block)| 2 * block as usize));
             while let Some(boundary) = pending.pop() {
                 // What is live somewhere in a loop that does not write it is live in all of that.
-                let (at, around) = (boundary / 2, std::iter::successors(innermost[boundary / 2], |&inner| loops[inner].outer));
+                let (at, around) =
+                    (boundary / 2, std::iter::successors(innermost[boundary / 2], |&inner| loops[inner].outer));
                 let whole = around.map(|it| &loops[it].blocks).take_while(|blocks| is_untouched(blocks)).last();
-                let (start, end) = whole.map_or((boundary, boundary), |blocks| (2 * blocks.start(), 2 * blocks.end() + 1));
+                let (start, end) =
+                    whole.map_or((boundary, boundary), |blocks| (2 * blocks.start(), 2 * blocks.end() + 1));
                 if std::mem::replace(&mut reached_by[start], unit) == unit {
                     continue;
                 }

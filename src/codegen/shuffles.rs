@@ -75,7 +75,8 @@ pub fn shorten(ops: &mut Vec<Op<Register>>, processor: &Processor) {
                 continue;
             }
             let ends_run = done.last().and_then(as_vector_move).is_none();
-            let run = ops.len() - ops.iter().rev().take(if ends_run { MAX_RUN } else { 0 }).map_while(as_vector_move).count();
+            let run =
+                ops.len() - ops.iter().rev().take(if ends_run { MAX_RUN } else { 0 }).map_while(as_vector_move).count();
             if let Some(shorter) = permutation(&ops[run..], dead, processor) {
                 ops.splice(run.., shorter);
                 continue;
@@ -151,7 +152,8 @@ fn write_in_place(ops: &mut [Op<Register>], to: Register, from: Register, proces
     };
     let mut written = mask(part);
     let is_undisturbed = |op: &Op<Register>| {
-        let (is_partial, is_link) = (matches!(op.action, Action::Compute { encoding: Encoding::Sdwa, .. }), writes(op, from));
+        let (is_partial, is_link) =
+            (matches!(op.action, Action::Compute { encoding: Encoding::Sdwa, .. }), writes(op, from));
         let is_intact = |&(operand, modifiers): &(Argument<Register>, Modifiers)| match operand {
             Argument::Register(read) if read.overlaps(to) => is_partial && mask(modifiers.part) & written == 0,
             Argument::Register(read) => !read.overlaps(from),

@@ -179,7 +179,11 @@ impl Spiller<'_> {
                     self.units[unit].unsaved = true;
                 } else if evicted && constant.is_none() {
                     let slot = self.slot(unit);
-                    residents.ops.push(if is_undefined { Op::new(Action::Define, &[slot], &[]) } else { Op::copy(slot, owner) });
+                    residents.ops.push(if is_undefined {
+                        Op::new(Action::Define, &[slot], &[])
+                    } else {
+                        Op::copy(slot, owner)
+                    });
                 }
             }
         }
@@ -198,7 +202,8 @@ impl Spiller<'_> {
             let is_full = residents.count + 4 > self.room.hard.into();
             let is_needless = self.file == File::Scalar || next <= at;
             let between = &coming[..next.saturating_sub(at) as usize];
-            let is_early = is_full && self.furthest(&mut residents.queues[1]).is_none_or(|(furthest, _)| furthest <= next + LEAD)
+            let is_early = is_full
+                && self.furthest(&mut residents.queues[1]).is_none_or(|(furthest, _)| furthest <= next + LEAD)
                 || between.iter().any(|op| matches!(op.action, Action::Call(_)) || self.writes_exec(op));
             if is_early && !is_needless {
                 return;

@@ -34,7 +34,8 @@ impl Timeline {
     fn overlapping(&self, segment: &Segment) -> std::ops::Range<usize> {
         // Registers are mostly given out in the order of the code, so the place is near the end.
         let is_before = |own: &Segment| own.end <= segment.start;
-        let mut steps = std::iter::successors(Some(1), |step| Some(step * 4)).map(|step| self.0.len().saturating_sub(step));
+        let mut steps =
+            std::iter::successors(Some(1), |step| Some(step * 4)).map(|step| self.0.len().saturating_sub(step));
         let from = steps.find(|&at| at == 0 || is_before(&self.0[at])).unwrap_or(0);
         let first = from + self.0[from..].partition_point(is_before);
         first..first + self.0[first..].iter().take_while(|own| own.start < segment.end).count()

@@ -358,12 +358,7 @@ pub struct Saturated<'a> {
 
 impl<'a> Saturated<'a> {
     fn new(prepared: &'a Draft, mut lifted: Lifted<'a>) -> Self {
-        Self {
-            statistics: lifted.saturate(),
-            lifted,
-            module: prepared.module(),
-            function: prepared.function(),
-        }
+        Self { statistics: lifted.saturate(), lifted, module: prepared.module(), function: prepared.function() }
     }
 
     fn diagnosed(prepared: &'a Draft, settings: Settings<'a>) -> Result<Self, Diagnostic> {

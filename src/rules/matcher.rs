@@ -175,8 +175,11 @@ impl<'a, G: Graph> Search<'a, G> {
                 }
                 Test::Alias { term, operand, binds } => self.bind((*operand, *binds), self.class_of(*term)),
                 Test::Width { term, lanes, width } => {
-                    let bits =
-                        if *term == self.rule.left { self.root.result_bits() } else { graph.width(self.class_of(*term)) };
+                    let bits = if *term == self.rule.left {
+                        self.root.result_bits()
+                    } else {
+                        graph.width(self.class_of(*term))
+                    };
                     let lanes = u32::try_from(self.bindings.dim(*lanes)).unwrap_or(0);
                     bits.is_multiple_of(lanes) && self.expect(*width, (bits / lanes).into())
                 }

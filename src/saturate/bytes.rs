@@ -41,7 +41,8 @@ impl Saturator<'_> {
         let (Head::Op(Operation { op, .. }), class) = (node.head, self.graph.find(class)) else { return };
         let width = self.width(class);
         // A mask that leaves bytes apart may hide the ones that are mixed.
-        let is_spaced = |mask: &Id| self.as_constant(*mask).is_some_and(|bits| matches!(bits.low_u64(), 0x00ff_00ff | 0xff00_ff00));
+        let is_spaced =
+            |mask: &Id| self.as_constant(*mask).is_some_and(|bits| matches!(bits.low_u64(), 0x00ff_00ff | 0xff00_ff00));
         let joins = matches!(op, Op::Or | Op::Concat | Op::Bswap | Op::Zext | Op::Sext)
             || op == Op::And && node.children().iter().any(is_spaced);
         if !joins || !matches!(width, 16 | 24 | 32) {

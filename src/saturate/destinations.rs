@@ -49,7 +49,9 @@ impl<'a> ProblemBuilder<'a> {
                 };
                 let Some((lower, _)) = beside(a, b, 1.0) else { return };
                 for (lower, refining) in self.with_refinements(lower) {
-                    for inner in graph.timely_nodes(lower).filter(|it| it.head == Head::Op(Operation::new(Op::FmaxIeee, ty))) {
+                    for inner in
+                        graph.timely_nodes(lower).filter(|it| it.head == Head::Op(Operation::new(Op::FmaxIeee, ty)))
+                    {
                         let Some((value, _)) = beside(inner.children()[0], inner.children()[1], 0.0) else { continue };
                         if graph.class(value).facts.classes(ty.width()).meets(FloatClasses::SIGNALING_NAN) {
                             continue;
@@ -57,7 +59,11 @@ impl<'a> ProblemBuilder<'a> {
                         self.refining = refining;
                         self.each_instruction(value, |this, instruction, operands| {
                             if instruction.results[0] == (Port { ty, float: true }) && instruction.takes_clamp() {
-                                this.instruction(instruction, operands, Target { finish: Finish::Clamp, ..Target::WHOLE });
+                                this.instruction(
+                                    instruction,
+                                    operands,
+                                    Target { finish: Finish::Clamp, ..Target::WHOLE },
+                                );
                             }
                         });
                     }

@@ -206,7 +206,8 @@ impl<'a> ProblemBuilder<'a> {
     pub fn offer(&mut self, choice: Choice, cycles: u32, extra: Cost, inputs: &[(Id, Place)]) {
         let (class, cycle) = self.current.expect("a class is being expanded");
         let inputs: SmallVec<[ClassId; 5]> = inputs.iter().map(|&(class, place)| self.want(class, place)).collect();
-        let node = self.problem.add_node(class, Cost::from(cycles).saturating_mul(cycle).saturating_add(extra), &inputs);
+        let node =
+            self.problem.add_node(class, Cost::from(cycles).saturating_mul(cycle).saturating_add(extra), &inputs);
         self.implied_refinements.extend(self.refining.map(|at| (node, at)));
         if matches!(&choice, Choice::Define(Definition::Instruction(it)) if it.encoded.encoding == Encoding::Packed) {
             self.problem.mark_as_pair(class);
@@ -403,7 +404,13 @@ impl<'a> ProblemBuilder<'a> {
             }
             let kept = kept.map(|class| (class, Place::Vgpr));
             let inputs: SmallVec<[(Id, Place); 5]> = tuple.iter().filter_map(|form| form.input).chain(kept).collect();
-            let vcc_risks = if free.is_some() { 0 } else if self.is_mask_kept(instruction, operands) { 5 } else { 1 };
+            let vcc_risks = if free.is_some() {
+                0
+            } else if self.is_mask_kept(instruction, operands) {
+                5
+            } else {
+                1
+            };
             let risks = vcc_risks + Cost::from(kept.is_some() || instruction.tied) + 3 * Cost::from(lacks_a_word);
             let operands = tuple.iter().map(|&Form { supply, modifiers, .. }| Operand { supply, modifiers }).collect();
             let definition = Definition::Instruction(Selected { encoded, operands, destination, finish });

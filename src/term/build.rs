@@ -83,7 +83,13 @@ impl Terms {
         }
     }
 
-    fn lane_value<B: Builder>(&self, of: TermId, signed: bool, bindings: &Bindings<B::Value>, builder: &B) -> Option<i128> {
+    fn lane_value<B: Builder>(
+        &self,
+        of: TermId,
+        signed: bool,
+        bindings: &Bindings<B::Value>,
+        builder: &B,
+    ) -> Option<i128> {
         let bits = builder.as_constant(bindings.values[of.index()]?)?;
         let read = |lane: &Bits| if signed { lane.to_i128() } else { lane.to_u128()?.try_into().ok() };
         let ty = bindings.ty(self[of].shape)?;
@@ -95,7 +101,13 @@ impl Terms {
     }
 
     #[inline(never)]
-    fn call<B: Builder>(&self, function: &Function, arguments: &[Number], bindings: &Bindings<B::Value>, builder: &B) -> Option<i128> {
+    fn call<B: Builder>(
+        &self,
+        function: &Function,
+        arguments: &[Number],
+        bindings: &Bindings<B::Value>,
+        builder: &B,
+    ) -> Option<i128> {
         let mut values = [0; Function::MAX_ARITY];
         for (value, argument) in values.iter_mut().zip(arguments) {
             *value = self.number(argument, bindings, builder)?;

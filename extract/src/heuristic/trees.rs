@@ -10,7 +10,12 @@ use crate::lists::Lists;
 /// Chooses the root of the cheapest tree for every feasible class of `components`. Each user pays a `share`
 /// of a class, from 0 to 1, and half of that if either is one of the `pairs`. Each node comes after those of its
 /// children.
-pub(super) fn choose(graph: &Graph, components: &Lists<ClassId>, pairs: &[bool], share: impl Fn(ClassId) -> TreeCost) -> Vec<Node> {
+pub(super) fn choose(
+    graph: &Graph,
+    components: &Lists<ClassId>,
+    pairs: &[bool],
+    share: impl Fn(ClassId) -> TreeCost,
+) -> Vec<Node> {
     let mut trees = Trees {
         graph,
         pairs,

@@ -132,12 +132,22 @@ impl Lifted<'_> {
     }
 
     /// Adds a multiple of an index, with the uniform addends and the constant factors taken out of it.
-    fn add_index(&mut self, linear: &mut Linear, (index, signed): (Value, bool), scale: i64, steps: &mut u32) -> Result<(), String> {
+    fn add_index(
+        &mut self,
+        linear: &mut Linear,
+        (index, signed): (Value, bool),
+        scale: i64,
+        steps: &mut u32,
+    ) -> Result<(), String> {
         let class = self.single(index)?;
         let (flow, width) = (&self.skeleton.flow, self.graph.width(class));
         // From outside its loop, an instruction's operands could only be had through more phis.
-        let is_near = |inner: &&ir::Instruction| flow.position(inner.block).is_some_and(|made| flow.stays_in_loop(made, self.block()));
-        let inner = (if let Value::Instruction(id) = index { Some(&self.function[id]) } else { None }).filter(is_near).filter(|_| *steps > 0 && width <= 64);
+        let is_near = |inner: &&ir::Instruction| {
+            flow.position(inner.block).is_some_and(|made| flow.stays_in_loop(made, self.block()))
+        };
+        let inner = (if let Value::Instruction(id) = index { Some(&self.function[id]) } else { None })
+            .filter(is_near)
+            .filter(|_| *steps > 0 && width <= 64);
         let Some(inner) = inner else {
             self.add_term(linear, (class, signed), scale);
             return Ok(());
@@ -147,7 +157,9 @@ impl Lifted<'_> {
         let number = inner.operands.get(1).and_then(|&operand| self.module.scalar_bits(operand));
         let number = number.map(|bits| if signed { bits.sext(64) } else { bits.zext(64) }.low_u64() as i64);
         match (&inner.op, number, &inner.operands[..]) {
-            (ir::Op::Cast(CastOp::SExt), _, &[narrow]) if signed || width == 64 => self.add_index(linear, (narrow, true), scale, steps),
+            (ir::Op::Cast(CastOp::SExt), _, &[narrow]) if signed || width == 64 => {
+                self.add_index(linear, (narrow, true), scale, steps)
+            }
             (ir::Op::Cast(CastOp::ZExt), _, &[narrow]) => self.add_index(linear, (narrow, false), scale, steps),
             (ir::Op::Binary(BinaryOp::Add), Some(number), &[other, _]) if is_exact => {
                 linear.constant = linear.constant.wrapping_add(number.wrapping_mul(scale));
@@ -156,12 +168,21 @@ impl Lifted<'_> {
             (ir::Op::Binary(BinaryOp::Mul), Some(number), &[other, _]) if is_exact => {
                 self.add_index(linear, (other, signed), scale.wrapping_mul(number), steps)
             }
-            (ir::Op::Binary(BinaryOp::Shl), Some(number), &[other, _]) if is_exact && (0..width.into()).contains(&number) => {
+            (ir::Op::Binary(BinaryOp::Shl), Some(number), &[other, _])
+                if is_exact && (0..width.into()).contains(&number) =>
+            {
                 self.add_index(linear, (other, signed), scale << number, steps)
             }
-            (ir::Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), _, &[a, b]) if is_exact && self.has_uniform([a, b])? => {
+            (ir::Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), _, &[a, b])
+                if is_exact && self.has_uniform([a, b])? =>
+            {
                 self.add_index(linear, (a, signed), scale, steps)?;
-                self.add_index(linear, (b, signed), if *op == BinaryOp::Add { scale } else { scale.wrapping_neg() }, steps)
+                self.add_index(
+                    linear,
+                    (b, signed),
+                    if *op == BinaryOp::Add { scale } else { scale.wrapping_neg() },
+                    steps,
+                )
             }
             _ => {
                 self.add_term(linear, (class, signed), scale);

@@ -16,8 +16,10 @@ use crate::term::{Builder, Program, Step, StepId};
 impl<'a> Frame<'a> {
     pub fn compute(&mut self, id: InstId, meaning: &Meaning) -> Result<Datum, Stop> {
         let (mut site, mut operation) = ((id, 0), meaning.operation);
-        let is_stated = |(_, site): &(_, Site)| self.body.refinements.as_ref().is_some_and(|all| all.contains_key(site));
-        let root = (operation.op.domain() == Domain::Float).then(|| self.body.module.inverted_root(self.body.function, id));
+        let is_stated =
+            |(_, site): &(_, Site)| self.body.refinements.as_ref().is_some_and(|all| all.contains_key(site));
+        let root =
+            (operation.op.domain() == Domain::Float).then(|| self.body.module.inverted_root(self.body.function, id));
         let inputs = match (self.fusion(id), root.flatten().filter(is_stated)) {
             (_, Some((radicand, stated))) => {
                 (site, operation) = (stated, Operation::new(Op::Rsqrt, operation.ty));
