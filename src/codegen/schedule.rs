@@ -14,6 +14,8 @@ use crate::target::{File, Processor};
 /// How many registers are handed on in a block, and how many instructions are looked at for each.
 const MAX_SUCCESSIONS: usize = 64;
 const MAX_SEARCHED: usize = 100;
+/// With more masks live than this, their writers go first, whatever VGPRs they take.
+const MAX_MASKS: u32 = 20;
 
 #[derive(Default)]
 struct Unit {
@@ -34,6 +36,9 @@ struct Node {
     urgent: bool,
     /// It should stay where it is: a store, or one side of a hazard.
     patient: bool,
+    /// It writes a mask for a user, and one of its users is placed.
+    gives_mask: bool,
+    is_awaited: bool,
     whole_wave: bool,
     placed: bool,
 }
@@ -82,6 +87,9 @@ struct Scheduler {
     ready: BinaryHeap<usize>,
     urgent: Vec<usize>,
     free: Vec<usize>,
+    /// Those that write a mask, and how many masks are live.
+    givers: BinaryHeap<usize>,
+    live_masks: u32,
     /// Those that run on the whole wave, which stay together, and whether the last one placed was such.
     whole_wave: BinaryHeap<usize>,
     is_in_whole_wave: bool,
@@ -117,6 +125,7 @@ impl Scheduler {
                     }
                     let Some(writer) = units[unit as usize].writer else { continue };
                     node.before.push(writer as u32);
+                    nodes[writer].gives_mask |= code.bank(register) == Bank::Mask && !nodes[writer].whole_wave;
                     nodes[writer].urgent |= code.bank(register) == Bank::Scc
                         || needs_vcc && code.bank(register) == Bank::Mask && nodes[writer].writes.is_empty();
                     if let (false, Some(first), Some(second)) =
@@ -165,6 +174,8 @@ impl Scheduler {
             ready: BinaryHeap::new(),
             urgent: Vec::new(),
             free: Vec::new(),
+            givers: BinaryHeap::new(),
+            live_masks: 0,
             whole_wave: BinaryHeap::new(),
             is_in_whole_wave: false,
         };
@@ -175,6 +186,7 @@ impl Scheduler {
     fn release(&mut self, at: usize) {
         if self.nodes[at].unplaced_users == 0 {
             if self.nodes[at].whole_wave { &mut self.whole_wave } else { &mut self.ready }.push(at);
+            self.givers.extend(self.nodes[at].gives_mask.then_some(at));
             self.consider(at);
         }
     }
@@ -194,14 +206,16 @@ impl Scheduler {
     fn next(&mut self) -> Option<usize> {
         let candidate = || {
             let together = if self.is_in_whole_wave { self.whole_wave.pop() } else { None };
-            let others = together.or_else(|| self.urgent.pop()).or_else(|| self.free.pop());
-            others.or_else(|| self.ready.pop()).or_else(|| self.whole_wave.pop())
+            let pressing = together.or_else(|| self.urgent.pop());
+            let others = pressing.or_else(|| (self.live_masks > MAX_MASKS).then(|| self.givers.pop())?);
+            others.or_else(|| self.free.pop()).or_else(|| self.ready.pop()).or_else(|| self.whole_wave.pop())
         };
         std::iter::from_fn(candidate).find(|&at| !self.nodes[at].placed)
     }
 
     fn place(&mut self, at: usize) {
         self.nodes[at].placed = true;
+        self.live_masks -= u32::from(self.nodes[at].is_awaited);
         self.is_in_whole_wave = self.nodes[at].whole_wave;
         for unit in std::mem::take(&mut self.nodes[at].reads) {
             self.units[unit as usize].live = true;
@@ -209,11 +223,16 @@ impl Scheduler {
                 self.consider(reader as usize);
             }
         }
-        // What has no VGPR operands is released last, and so is placed first.
+        // What is released last is placed first: what has no VGPR operands, then what ends a mask.
         let mut before = std::mem::take(&mut self.nodes[at].before);
-        before.sort_by_key(|&earlier| (self.nodes[earlier as usize].reads.is_empty(), earlier));
+        before.sort_by_key(|&earlier| {
+            let node = &self.nodes[earlier as usize];
+            (node.reads.is_empty(), node.gives_mask, earlier)
+        });
         for earlier in before {
-            self.nodes[earlier as usize].unplaced_users -= 1;
+            let node = &mut self.nodes[earlier as usize];
+            self.live_masks += u32::from(node.gives_mask && !std::mem::replace(&mut node.is_awaited, true));
+            node.unplaced_users -= 1;
             self.release(earlier as usize);
         }
     }

@@ -1,4 +1,4 @@
-//! Products and sums with `contract`.
+//! Pairs of instructions with `contract`.
 
 use super::*;
 
@@ -45,6 +45,19 @@ fn a_product_that_passes_through_memory_stays_apart() {
     let body = "%slot = alloca T, addrspace(5)  store T %p, ptr addrspace(5) %slot
                 %q = load T, ptr addrspace(5) %slot  %r = fadd contract T %q, %c";
     assert!(!verified(&module(&function(body, "float"))).assembly.contains("v_fma"));
+}
+
+#[test]
+fn the_inverse_of_a_root_takes_no_division() {
+    for (name, ty) in [("gfx900", "half"), ("gfx900", "double"), ("gfx600", "half"), ("gfx1100", "double")] {
+        for (flag, divides) in [("contract", false), ("", true)] {
+            let text = format!(
+                "define T @f(T %a) {{ %s = call {flag} T @llvm.sqrt(T %a)  %r = fdiv contract T 1.0, %s  ret T %r }}"
+            );
+            let code = verified_by(&Compiler::new(name).unwrap(), &module(&text.replace('T', ty))).assembly;
+            assert_eq!(code.contains("v_rcp"), divides, "{code}");
+        }
+    }
 }
 
 #[test]

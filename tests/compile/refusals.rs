@@ -18,6 +18,10 @@ const CASES: &[(&str, &str)] = &[
         "define void @f() {\n  call void asm sideeffect \"s_nop 0\", \"\"()\n  ret void\n}",
         "2:3: cannot compile `@f`: inline assembly that holds an instruction",
     ),
+    (
+        "define <64 x i256> @f(<64 x i256> %a) {\n  %q = udiv <64 x i256> %a, %a\n  ret <64 x i256> %q\n}",
+        "2:3: cannot compile `@f`: `udiv` on `<64 x i256>`, which would take too much code",
+    ),
     ("@g = thread_local addrspace(1) global i32 0", "1:1: cannot compile `@g`: `thread_local`"),
     (
         "define i32 @f(ptr addrspace(2) %p) {\n  %v = load i32, ptr addrspace(2) %p\n  ret i32 %v\n}",
