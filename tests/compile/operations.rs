@@ -13,7 +13,7 @@ use super::*;
 const GAPS: &[(&str, &str)] = &[("pow sin cos exp2 exp exp10 log2 log log10", "double")];
 
 /// The exact and loose operations that no instruction of IR is, and only rules make.
-const MADE_BY_RULES: &str = "concat addc carry subb borrow umulh smulh fma_scaled fmin_ieee fmax_ieee rsqrt";
+const MADE_BY_RULES: &str = "concat addc carry subb borrow umulh smulh fma_scaled rsqrt fmin_ieee fmax_ieee";
 
 const INTEGERS: &str = "i1 i8 i16 i24 i32 i48 i64 i128";
 const FLOATS: &str = "half bfloat float double";

@@ -18,7 +18,7 @@ fn a_long_chain_needs_few_registers() {
 
 #[test]
 fn the_low_words_of_a_long_sum_do_not_run_ahead() {
-    let step = |at| format!("%v{} = add i64 %v{at}, %{}\n", at + 1, ["j", "k"][at % 2]);
+    let step = |at: usize| format!("%v{} = add i64 %v{at}, %{}\n", at + 1, ["j", "k"][at % 2]);
     let body: String = (0..3000).map(step).collect();
     let module = module(&format!("define i64 @f(i64 %v0, i64 %j, i64 %k) {{\n{body}ret i64 %v3000\n}}"));
     for name in ["gfx900", "gfx942", "gfx1100"] {

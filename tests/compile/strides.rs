@@ -14,7 +14,8 @@ fn column(seed: u64, is_plain: bool) -> String {
                 .choice(&[["nsw", "sext"], ["nsw", "sext"], ["nuw", "zext"], ["nuw", "sext"], ["", "sext"]])
                 .unwrap(),
         };
-        let (rows, columns, next) = (rng.i32(-3..4), rng.i32(-2..3), at + 1);
+        let least = if flags == "nuw" { 0 } else { -3 };
+        let (rows, columns, next) = (rng.i32(least..4), rng.i32(least..4), at + 1);
         let is_taken = if is_plain || rng.bool() { "true" } else { "%odd" };
         body += &format!(
             "%m{at} = mul {flags} i32 %stride, {rows}  %r{at} = add {flags} i32 %x, %m{at}

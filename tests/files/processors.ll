@@ -10,22 +10,23 @@ define double @floor(double %a) {
 ;> v_and_b32_e32 v2, 0x80000000, v1
 ;> v_bfe_u32 v3, v1, 20, 11
 ;> v_add_i32_e32 v3, vcc, 0xfffffc01, v3
-;> v_cmp_gt_i32_e32 vcc, 0, v3
-;> v_cmp_lt_i32_e64 s[4:5], 51, v3
-;> s_mov_b32 s6, 0
-;> s_mov_b32 s7, 0xfff00000
-;> v_ashr_i64 v[3:4], s[6:7], v3
-;> v_and_b32_e32 v4, v1, v4
-;> v_cndmask_b32_e64 v4, v4, v1, s[4:5]
-;> v_cndmask_b32_e32 v4, v4, v2, vcc
-;> v_and_b32_e32 v2, v0, v3
-;> v_cndmask_b32_e64 v2, v2, v0, s[4:5]
-;> v_cndmask_b32_e64 v3, v2, 0, vcc
-;> v_max_f64 v[5:6], v[3:4], v[3:4]
-;> v_cmp_lt_f64_e32 vcc, v[0:1], v[5:6]
-;> v_add_f64 v[0:1], v[3:4], -1.0
-;> v_cndmask_b32_e32 v0, v5, v0, vcc
-;> v_cndmask_b32_e32 v1, v6, v1, vcc
+;> s_mov_b32 s4, 0
+;> s_mov_b32 s5, 0xfff00000
+;> v_ashr_i64 v[4:5], s[4:5], v3
+;> v_and_b32_e32 v5, v1, v5
+;> v_cmp_lt_i32_e32 vcc, 51, v3
+;> v_cndmask_b32_e32 v5, v5, v1, vcc
+;> v_ashrrev_i32_e32 v3, 31, v3
+;> v_bfi_b32 v5, v3, v2, v5
+;> v_and_b32_e32 v2, v0, v4
+;> v_cndmask_b32_e32 v2, v2, v0, vcc
+;> v_and_b32_e32 v3, v2, v3
+;> v_xor_b32_e32 v4, v2, v3
+;> v_max_f64 v[2:3], v[4:5], v[4:5]
+;> v_cmp_lt_f64_e32 vcc, v[0:1], v[2:3]
+;> v_add_f64 v[0:1], v[4:5], -1.0
+;> v_cndmask_b32_e32 v0, v4, v0, vcc
+;> v_cndmask_b32_e32 v1, v3, v1, vcc
 ;> s_setpc_b64 s[30:31]
 ;> gfx900:
 ;> s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
@@ -39,9 +40,8 @@ define <2 x i16> @add_pairs(<2 x i16> %a, <2 x i16> %b) {
 }
 ;> gfx803:
 ;> s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
-;> v_add_u16_e32 v2, v0, v1
-;> v_add_u16_sdwa v2, v0, v1 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:WORD_1 src1_sel:WORD_1
-;> v_mov_b32_e32 v0, v2
+;> v_add_u16_sdwa v0, v0, v1 dst_sel:WORD_0 dst_unused:UNUSED_PRESERVE src0_sel:DWORD src1_sel:DWORD
+;> v_add_u16_sdwa v0, v0, v1 dst_sel:WORD_1 dst_unused:UNUSED_PRESERVE src0_sel:WORD_1 src1_sel:WORD_1
 ;> s_setpc_b64 s[30:31]
 ;> gfx900:
 ;> s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)

@@ -18,11 +18,11 @@ fn each_model_picks_other_code_and_wins_by_its_own_measure() {
 #[test]
 fn a_file_changes_the_choice_and_the_price() {
     let prices =
-        "base = 'valu'\nloop-trips = 2\n[classes]\nmultiply = 1\n[[when]]\nfeature = 'gfx10'\nclasses.multiply = 7";
+        "base = 'valu'\nloop-trips = 2\n[classes]\nmultiply = 1\n[[when]]\nfeature = 'gfx10'\nclasses.multiply = 2";
     let dear = "instructions.v_mul_u32_u24 = 50\ninstructions.v_mul_i32_i24 = 50\ninstructions.v_mad_u32_u24 = 50";
     let sandbox = Sandbox::with(&[("a.ll", PRODUCT), ("b.ll", MASKED), ("cheap.toml", prices), ("dear.toml", dear)]);
     let found = sandbox.json("compare a.ll --mcpu gfx900,gfx1030 --cost cheap.toml --no-llc --json -");
-    assert_eq!(rows(&found)[0].1.iter().map(|code| price(code, "cheap.toml")).collect::<Vec<_>>(), [1, 7]);
+    assert_eq!(rows(&found)[0].1.iter().map(|code| price(code, "cheap.toml")).collect::<Vec<_>>(), [1, 2]);
     sandbox.says("compile b.ll", 0, "v_mul_u32_u24");
     assert!(!sandbox.run("compile b.ll --cost dear.toml", 0).contains("v_mul_u32_u24"));
     sandbox.says("verify b.ll --cost dear.toml", 0, "1 agree");
