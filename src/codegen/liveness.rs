@@ -73,7 +73,7 @@ struct Loop {
     outer: Option<usize>,
 }
 
-/// The loops, and the innermost one of each block.
+/// The loops, and the innermost one of each block. They nest, since the wave goes back only from the end of a loop.
 fn loops(blocks: &[Block]) -> (Vec<Loop>, Vec<Option<usize>>) {
     let (mut loops, mut current) = (Vec::<Loop>::new(), None);
     let innermost = |(at, block): (usize, &Block)| {

@@ -138,7 +138,9 @@ fn mask(part: Part) -> u32 {
 fn write_in_place(ops: &mut [Op<Register>], to: Register, from: Register, processor: &Processor) -> bool {
     let writes = |op: &Op<Register>, register: Register| op.results.iter().any(|result| result.overlaps(register));
     let part_kept_by = |op: &Op<Register>| match op.action {
-        Action::Compute { destination, encoding: Encoding::Sdwa, .. } if op.keeps_destination() => Some(destination),
+        Action::Compute { destination, encoding: Encoding::Sdwa, .. } if op.keeps_destination() => {
+            Some(destination).filter(|&part| part != Part::Whole)
+        }
         _ => None,
     };
     let Some(start) = ops.iter().rposition(|op| writes(op, from) && part_kept_by(op).is_none()) else { return false };

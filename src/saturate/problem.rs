@@ -463,7 +463,7 @@ impl<'a> ProblemBuilder<'a> {
     /// Lists the chosen values, inputs first.
     fn plan(&self, selection: &Selection, roots: &[ClassId]) -> (Plan, Vec<Option<ValueId>>) {
         let chosen = |class| selection.node(class).expect("what a chosen node needs is chosen");
-        let mut plan = Plan::default();
+        let (mut plan, mut implied) = (Plan::default(), Vec::<usize>::new());
         let mut values = vec![None; self.wanted.len()];
         let mut pending: Vec<ClassId> = roots.iter().rev().copied().collect();
         while let Some(&class) = pending.last() {
@@ -474,7 +474,7 @@ impl<'a> ProblemBuilder<'a> {
             }
             pending.pop();
             let inputs: SmallVec<_> = inputs.iter().filter_map(|input| values[input.index()]).collect();
-            plan.refinements.extend(self.implied_refinements.get(&chosen(class)));
+            implied.extend(self.implied_refinements.get(&chosen(class)));
             values[class.index()] = match (&self.choices[chosen(class).index()], self.wanted[class.index()]) {
                 (Choice::Define(definition), Some((class, place, whole_wave))) => {
                     let (width, earliest) = (self.graph.width(class), self.graph.class(class).earliest);
@@ -501,6 +501,8 @@ impl<'a> ProblemBuilder<'a> {
                 (Choice::Define(_), None) => unreachable!("a use is not a value"),
             };
         }
+        // In a clash the first one wins, which should be that of the value itself.
+        plan.refinements.extend(implied);
         (plan, values)
     }
 }

@@ -254,9 +254,7 @@ impl Processor {
         };
         self.hazards().filter(applies).map(|hazard| hazard.wait_states).max().unwrap_or(0)
     }
-}
 
-impl Processor {
     /// The wait states between a write of a VGPR and an instruction that reads it by DPP.
     pub fn dpp_wait_states(&self) -> u32 {
         let of_dpp = self.hazards().filter(|it| it.before == Side::Dpp && matches!(it.trigger, Trigger::Read(_)));

@@ -27,3 +27,16 @@ define float @alone(float %a) {
 ;> s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
 ;> v_xor_b32_e32 v0, 0x80000000, v0
 ;> s_setpc_b64 s[30:31]
+
+; The maximum is wanted too, and need not be quiet first.
+define { double, double } @clamp_beside_its_maximum(double %a) {
+  %above = call double @llvm.maxnum.f64(double %a, double 0.0)
+  %clamped = call double @llvm.minnum.f64(double %above, double 1.0)
+  %first = insertvalue { double, double } poison, double %clamped, 0
+  %both = insertvalue { double, double } %first, double %above, 1
+  ret { double, double } %both
+}
+;> s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
+;> v_max_f64 v[2:3], v[0:1], 0
+;> v_min_f64 v[0:1], v[2:3], 1.0
+;> s_setpc_b64 s[30:31]

@@ -4,7 +4,7 @@
 //! to give an access its address, and no fact about a class.
 
 use egg::Id;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::Lifted;
@@ -62,7 +62,7 @@ pub struct Strides {
     /// By the part that differs between lanes.
     neighbours: HashMap<Terms, Vec<Neighbour>>,
     /// The distances that have been offered, which cost nothing more.
-    distances: HashMap<(Terms, i64), Id>,
+    distances: HashSet<(Terms, i64)>,
 }
 
 impl Lifted<'_> {
@@ -82,7 +82,7 @@ impl Lifted<'_> {
         });
         let work = |distance: &(Terms, i64)| {
             let terms = distance.0.0.len() + usize::from(distance.1 != 0);
-            (terms != 0, !self.strides.distances.contains_key(distance), terms)
+            (terms != 0, !self.strides.distances.contains(distance), terms)
         };
         let address = match ways.min_by_key(|(_, _, distance)| work(distance)) {
             None => whole,
@@ -109,7 +109,7 @@ impl Lifted<'_> {
         // Rules would fold its scaling into each sum, where it cannot be shared.
         let sum = self.add_number(sum, key.1);
         let sum = self.graph.any_of(&[sum]);
-        self.strides.distances.insert(key, sum);
+        self.strides.distances.insert(key);
         sum
     }
 
