@@ -43,7 +43,7 @@ fn main() {
         lifted.saturate();
         let plan = lifted.extract().unwrap();
         let generate =
-            || codegen::generate(&module, &lifted.skeleton, &plan, processor, &wavesat::target::IssueCycles).unwrap();
+            || codegen::generate(&module, &lifted.skeleton, &plan, Settings::new(processor, effort)).unwrap();
         let listing = generate();
         let assembly = codegen::Assembly { number: 0, listing: &listing };
 

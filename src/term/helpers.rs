@@ -69,7 +69,8 @@ impl<'a> Helpers<'a> {
         fn name<'s>(term: &'s Sexp) -> Option<&'s str> {
             term.call()?.0.split('.').next()
         }
-        Op::named(name(term)?).or_else(|| Op::named(name(&self.get(name(term)?)?.0.body)?))
+        let names = std::iter::successors(name(term), |&helper| name(&self.get(helper)?.0.body));
+        names.take(4).find_map(Op::named)
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &str> {

@@ -117,28 +117,36 @@ impl<'a> Sexp<'a> {
         let [names, rows, body @ ..] = arguments else {
             return Err(self.span.fault("expected `(each NAMES ROWS FORM…)`"));
         };
-        let holes = names.items().iter().map(|name| Ok(format!("{{{}}}", name.expect_atom("a name")?)));
-        let holes: Vec<String> = holes.collect::<Result<_, Fault>>()?;
+        let holes: Vec<&str> = names.items().iter().map(|name| name.expect_atom("a name")).collect::<Result<_, _>>()?;
         for row in rows.items() {
             let values = row.items().iter().map(|value| value.expect_atom("a word")).collect::<Result<Vec<_>, _>>()?;
             if values.len() != holes.len() {
                 return Err(row.span.fault(format!("expected {} values, found {}", holes.len(), values.len())));
             }
             *repetitions += 1;
-            let fill = |text: &str| {
-                // A value may have holes too, and so double a word again and again.
-                let put = |text: String, (hole, value): (&String, &&str)| {
-                    if text.len().max(value.len()) > MAX_WORD { text } else { text.replace(hole, value) }
-                };
-                let filled = || holes.iter().zip(&values).fold(text.to_owned(), put);
-                text.contains('{').then(filled)
-            };
             for form in body {
-                form.map_atoms(&fill).expand_into(forms, repetitions)?;
+                form.map_atoms(&|word| fill(word, &holes, &values)).expand_into(forms, repetitions)?;
             }
         }
         Ok(())
     }
+}
+
+/// The word with values for its `{holes}`, if it has any.
+fn fill(word: &str, holes: &[&str], values: &[&str]) -> Option<String> {
+    // A value may have holes too, and so double a word again and again.
+    if word.len() > MAX_WORD || !word.bytes().any(|byte| byte == b'{') {
+        return None;
+    }
+    let mut pieces = word.split('{');
+    let mut filled = pieces.next()?.to_owned();
+    for piece in pieces {
+        let found = piece
+            .split_once('}')
+            .and_then(|(hole, rest)| Some([values[holes.iter().position(|&it| it == hole)?], rest]));
+        filled.extend(found.filter(|[value, _]| value.len() <= MAX_WORD).unwrap_or(["{", piece]));
+    }
+    Some(filled)
 }
 
 impl fmt::Display for Sexp<'_> {
