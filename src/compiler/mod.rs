@@ -29,6 +29,9 @@ use contain::contain;
 use stages::Stages;
 pub use stages::Strategies;
 
+/// Fewer instructions take about a tenth of a second, to which a second thread would add a sixth in CPU time.
+const WORTH_THREADS: usize = 5000;
+
 /// How hard to search for cheap code.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OptLevel {
@@ -314,8 +317,11 @@ impl Compiler {
             _ => None,
         };
         let functions: Vec<&Function> = globals.iter().filter_map(definition).collect();
+        let size: usize = functions.iter().map(|function| function.instructions.len()).sum();
+        let is_quick = size < WORTH_THREADS && self.exact_steps == 0;
         let results: Vec<_> = functions
             .par_iter()
+            .with_min_len(if is_quick { usize::MAX } else { 1 })
             .enumerate()
             .map(|(at, function)| {
                 let (start, attempt) = (Instant::now(), self.function(module, function, at)?);

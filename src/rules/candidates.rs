@@ -54,12 +54,17 @@ impl Candidate {
 pub struct Candidates([Vec<Candidate>; 3]);
 
 impl Candidates {
-    pub(super) fn new<G: Graph>(by_stage: &[Vec<Arc<Rule>>; 3], subject: &Subject<G::Value>, graph: &G) -> Self {
-        let candidate = |rule: &Arc<Rule>| {
-            let slots = graph.features().contains(rule.needs).then(|| rule.match_outline(subject, graph))??;
-            Some(Candidate { needs: rule.pattern.needs, rule: rule.clone(), slots: Box::new(slots) })
-        };
-        Self(by_stage.each_ref().map(|rules| rules.iter().filter_map(candidate).collect()))
+    pub(super) fn new<'r, G: Graph>(
+        rules: impl Iterator<Item = &'r Arc<Rule>>,
+        subject: &Subject<G::Value>,
+        graph: &G,
+    ) -> Self {
+        let mut by_stage: [Vec<Candidate>; 3] = Default::default();
+        for rule in rules.filter(|rule| graph.features().contains(rule.needs)) {
+            let candidate = |slots| Candidate { needs: rule.pattern.needs, rule: rule.clone(), slots: Box::new(slots) };
+            by_stage[rule.stage() as usize].extend(rule.match_outline(subject, graph).map(candidate));
+        }
+        Self(by_stage)
     }
 
     /// Those of one stage, in the order of their files.

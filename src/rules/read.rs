@@ -37,6 +37,13 @@ pub(super) fn header<'s, 'a>(form: &'s Sexp<'a>) -> Result<(&'s str, &'s Sexp<'a
     }
 }
 
+/// The width of the root's lanes, if the left side is a core operation with a type such as `i32` or `v2f16`.
+pub(super) fn written_width(form: &Sexp) -> Option<u32> {
+    let (name, ty) = header(form).ok()?.1.call()?.0.split_once('.')?;
+    Op::named(name).filter(|_| !ty.contains('?'))?;
+    ty.rsplit_once(['i', 'f'])?.1.parse().ok()
+}
+
 pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Result<Rule, Fault> {
     let (name, _) = header(form)?;
     let isa = Isa::get();

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::check::{Prover, Verdict};
 use super::{Candidates, Graph, Outline, Rule, Subject, read};
-use crate::ops::Op;
+use crate::ops::{Op, Type};
 use crate::source::{Diagnostic, Fault, Source, suggestion};
 use crate::target::{Features, Instruction, Isa, embed};
 use crate::term::{Helpers, Kind, Sexp};
@@ -50,57 +50,60 @@ struct File {
 
 /// What a rule is compiled from.
 enum Origin {
-    Written(Arc<File>, Sexp<'static>),
-    Plain(&'static Instruction),
+    Written(Arc<File>, Sexp<'static>, OnceLock<Arc<Rule>>),
+    Plain(&'static Instruction, OnceLock<Arc<Rule>>),
     Loaded(Arc<Rule>),
 }
 
 impl Origin {
     fn name(&self) -> &str {
         match self {
-            Self::Written(_, form) => read::header(form).map_or("", |(name, _)| name),
-            Self::Plain(instruction) => &instruction.name,
+            Self::Written(_, form, _) => read::header(form).map_or("", |(name, _)| name),
+            Self::Plain(instruction, _) => &instruction.name,
             Self::Loaded(rule) => &rule.name,
         }
     }
 
     fn source(&self) -> &Source {
         match self {
-            Self::Written(file, _) => &file.source,
-            Self::Plain(instruction) => &instruction.source,
+            Self::Written(file, ..) => &file.source,
+            Self::Plain(instruction, _) => &instruction.source,
             Self::Loaded(rule) => &rule.source,
         }
     }
 
     fn compile(&self) -> Result<Arc<Rule>, Diagnostic> {
         let compiled = match self {
-            Self::Written(file, form) => read::rule(&file.source, form, &file.helpers),
-            Self::Plain(instruction) => Rule::plain(instruction),
+            Self::Written(file, form, _) => read::rule(&file.source, form, &file.helpers),
+            Self::Plain(instruction, _) => Rule::plain(instruction),
             Self::Loaded(rule) => return Ok(rule.clone()),
         };
         compiled.map(Arc::new).map_err(|fault| self.source().diagnose(fault))
     }
+
+    fn rule(&self) -> &Arc<Rule> {
+        let compile = || self.compile().unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"));
+        match self {
+            Self::Written(.., rule) | Self::Plain(_, rule) => rule.get_or_init(compile),
+            Self::Loaded(rule) => rule,
+        }
+    }
+
+    /// Whether the rule may apply to such a node, as far as that shows without compiling it.
+    fn may_apply(&self, ty: Type, features: Features) -> bool {
+        match self {
+            Self::Written(_, form, _) => read::written_width(form).is_none_or(|it| it == ty.width() || it == ty.bits()),
+            Self::Plain(instruction, _) => features.contains(instruction.needs),
+            Self::Loaded(_) => true,
+        }
+    }
 }
 
-/// The rules with one operation at their root. They are compiled when a function first has that operation.
+/// The rules with one operation at their root. Each is compiled when a function first has a node that it may fit.
 #[derive(Default)]
 struct Bucket {
     origins: Vec<Arc<Origin>>,
-    by_stage: OnceLock<[Vec<Arc<Rule>>; 3]>,
     candidates: FrozenMap<(Outline, Features), Box<Candidates>>,
-}
-
-impl Bucket {
-    fn by_stage(&self) -> &[Vec<Arc<Rule>>; 3] {
-        self.by_stage.get_or_init(|| {
-            let mut by_stage: [Vec<Arc<Rule>>; 3] = Default::default();
-            for origin in &self.origins {
-                let rule = origin.compile().unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"));
-                by_stage[rule.stage() as usize].push(rule);
-            }
-            by_stage
-        })
-    }
 }
 
 /// A bucket is only copied to be changed, so what was worked out is left behind.
@@ -131,13 +134,22 @@ impl RuleSet {
     pub fn candidates<G: Graph>(&self, subject: &Subject<G::Value>, graph: &G) -> &Candidates {
         let bucket = &self.buckets[subject.operation.op as usize];
         let key = (Outline::of(subject.operation, subject.operands, graph), graph.features());
-        let new = || bucket.candidates.insert(key, Box::new(Candidates::new(bucket.by_stage(), subject, graph)));
+        let fitting = bucket.origins.iter().filter(|origin| origin.may_apply(subject.operation.ty, graph.features()));
+        let new = || {
+            bucket
+                .candidates
+                .insert(key, Box::new(Candidates::new(fitting.map(|origin| origin.rule()), subject, graph)))
+        };
         bucket.candidates.get(&key).unwrap_or_else(new)
     }
 
     /// Every rule.
     pub fn iter(&self) -> impl Iterator<Item = &Rule> {
-        self.buckets.iter().flat_map(|bucket| bucket.by_stage().iter().flatten()).map(|rule| &**rule)
+        self.buckets.iter().flat_map(|bucket| {
+            let mut rules: Vec<&Rule> = bucket.origins.iter().map(|origin| &**origin.rule()).collect();
+            rules.sort_by_key(|rule| rule.stage() as usize);
+            rules
+        })
     }
 
     /// The rule of this name.
@@ -227,7 +239,7 @@ impl RuleSet {
         for instruction in Isa::get().instructions().iter().filter(|found| found.family.is_pure() && !found.manual) {
             let meaning = instruction.result_terms[instruction.usable_results - 1];
             if let Kind::Op { op, .. } = instruction.terms[meaning].kind {
-                set.edit(op as usize).push(Arc::new(Origin::Plain(instruction)));
+                set.edit(op as usize).push(Arc::new(Origin::Plain(instruction, OnceLock::new())));
             }
         }
         Ok(set)
@@ -241,7 +253,7 @@ impl RuleSet {
                 Some(op) => op,
                 None => read::rule(source, &form, &file.helpers)?.op(),
             };
-            self.edit(op as usize).push(Arc::new(Origin::Written(file.clone(), form)));
+            self.edit(op as usize).push(Arc::new(Origin::Written(file.clone(), form, OnceLock::new())));
         }
         Ok(())
     }
