@@ -50,7 +50,7 @@ struct File {
 
 /// What a rule is compiled from.
 enum Origin {
-    Written(Arc<File>, Sexp<'static>, OnceLock<Arc<Rule>>),
+    Written { file: Arc<File>, form: Sexp<'static>, width: Option<u32>, rule: OnceLock<Arc<Rule>> },
     Plain(&'static Instruction, OnceLock<Arc<Rule>>),
     Loaded(Arc<Rule>),
 }
@@ -58,7 +58,7 @@ enum Origin {
 impl Origin {
     fn name(&self) -> &str {
         match self {
-            Self::Written(_, form, _) => read::header(form).map_or("", |(name, _)| name),
+            Self::Written { form, .. } => read::header(form).map_or("", |(name, _)| name),
             Self::Plain(instruction, _) => &instruction.name,
             Self::Loaded(rule) => &rule.name,
         }
@@ -66,7 +66,7 @@ impl Origin {
 
     fn source(&self) -> &Source {
         match self {
-            Self::Written(file, ..) => &file.source,
+            Self::Written { file, .. } => &file.source,
             Self::Plain(instruction, _) => &instruction.source,
             Self::Loaded(rule) => &rule.source,
         }
@@ -74,7 +74,7 @@ impl Origin {
 
     fn compile(&self) -> Result<Arc<Rule>, Diagnostic> {
         let compiled = match self {
-            Self::Written(file, form, _) => read::rule(&file.source, form, &file.helpers),
+            Self::Written { file, form, .. } => read::rule(&file.source, form, &file.helpers),
             Self::Plain(instruction, _) => Rule::plain(instruction),
             Self::Loaded(rule) => return Ok(rule.clone()),
         };
@@ -84,7 +84,7 @@ impl Origin {
     fn rule(&self) -> &Arc<Rule> {
         let compile = || self.compile().unwrap_or_else(|error| panic!("a built-in rule is malformed: {error}"));
         match self {
-            Self::Written(.., rule) | Self::Plain(_, rule) => rule.get_or_init(compile),
+            Self::Written { rule, .. } | Self::Plain(_, rule) => rule.get_or_init(compile),
             Self::Loaded(rule) => rule,
         }
     }
@@ -92,7 +92,7 @@ impl Origin {
     /// Whether the rule may apply to such a node, as far as that shows without compiling it.
     fn may_apply(&self, ty: Type, features: Features) -> bool {
         match self {
-            Self::Written(_, form, _) => read::written_width(form).is_none_or(|it| it == ty.width() || it == ty.bits()),
+            Self::Written { width, .. } => width.is_none_or(|it| it == ty.width() || it == ty.bits()),
             Self::Plain(instruction, _) => features.contains(instruction.needs),
             Self::Loaded(_) => true,
         }
@@ -253,7 +253,9 @@ impl RuleSet {
                 Some(op) => op,
                 None => read::rule(source, &form, &file.helpers)?.op(),
             };
-            self.edit(op as usize).push(Arc::new(Origin::Written(file.clone(), form, OnceLock::new())));
+            let origin =
+                Origin::Written { file: file.clone(), width: read::written_width(&form), form, rule: OnceLock::new() };
+            self.edit(op as usize).push(Arc::new(origin));
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::source::{Fault, Span, suggestion};
 
@@ -23,7 +24,7 @@ pub struct Sexp<'a> {
 #[derive(Clone, Debug)]
 enum Shape<'a> {
     Atom(Cow<'a, str>),
-    List(Vec<Sexp<'a>>),
+    List(Arc<[Sexp<'a>]>),
 }
 
 impl<'a> Sexp<'a> {
@@ -46,7 +47,7 @@ impl<'a> Sexp<'a> {
 
     /// A list.
     pub fn new_list(span: Span, items: Vec<Self>) -> Self {
-        Self { span, shape: Shape::List(items) }
+        Self { span, shape: Shape::List(items.into()) }
     }
 
     /// The text, if this is an atom.
@@ -100,10 +101,21 @@ impl<'a> Sexp<'a> {
 
     /// A copy in which `replace` may change each atom.
     pub fn map_atoms(&self, replace: &impl Fn(&str) -> Option<String>) -> Self {
-        match &self.shape {
-            Shape::Atom(text) => replace(text).map_or_else(|| self.clone(), |new| Self::new_atom(self.span, new)),
-            Shape::List(items) => Self::new_list(self.span, items.iter().map(|item| item.map_atoms(replace)).collect()),
-        }
+        self.changed_by(replace).unwrap_or_else(|| self.clone())
+    }
+
+    /// Nothing if no atom changes, so that such lists are shared.
+    fn changed_by(&self, replace: &impl Fn(&str) -> Option<String>) -> Option<Self> {
+        let shape = match &self.shape {
+            Shape::Atom(text) => Shape::Atom(replace(text)?.into()),
+            Shape::List(items) => {
+                let (at, first) =
+                    items.iter().enumerate().find_map(|(at, item)| Some((at, item.changed_by(replace)?)))?;
+                let rest = items[at + 1..].iter().map(|item| item.map_atoms(replace));
+                Shape::List(items[..at].iter().cloned().chain([first]).chain(rest).collect())
+            }
+        };
+        Some(Self { span: self.span, shape })
     }
 
     fn expand_into(self, forms: &mut Vec<Self>, repetitions: &mut usize) -> Result<(), Fault> {
@@ -175,8 +187,8 @@ fn parse(text: &str) -> Result<Vec<Sexp<'_>>, Fault> {
             b'(' => open.push((start, items.len())),
             b')' => {
                 let (start, first) = open.pop().ok_or_else(|| here.fault("this `)` closes nothing"))?;
-                let list = items.split_off(first);
-                items.push(Sexp::new_list((start..at).into(), list));
+                let shape = Shape::List(items.drain(first..).collect());
+                items.push(Sexp { span: (start..at).into(), shape });
             }
             _ if byte.is_ascii_whitespace() => {}
             _ => {

@@ -140,7 +140,9 @@ fn keep_going_writes_the_rest() {
 #[test]
 fn the_output_is_the_same_for_any_number_of_jobs() {
     let sandbox = Sandbox::new();
-    write(sandbox.path("many.ll"), (0..60).map(generated::program).collect::<String>()).unwrap();
+    let text: String = (0..60).map(generated::program).collect();
+    assert!(text.matches(" = ").count() > 6000, "a small module is compiled on one thread");
+    write(sandbox.path("many.ll"), text).unwrap();
     let [one, rest @ ..] = [1, 1, 2, 7].map(|jobs| sandbox.check(&format!("compile many.ll -j{jobs}"), 0, "seed59:"));
     assert!(rest.iter().all(|other| *other == one));
 }
