@@ -7,9 +7,9 @@ use hashbrown::HashSet;
 use super::guard::Guard;
 use super::rule::Definition;
 use super::{Effect, Rule};
-use crate::ops::Op;
+use crate::ops::{Op, Type};
 use crate::source::{Diagnostic, Fault, Source};
-use crate::target::Isa;
+use crate::target::{Features, Isa};
 use crate::term::{Checker, Helpers, Kind, Number, Options, Sexp, Term};
 
 impl Rule {
@@ -37,11 +37,28 @@ pub(super) fn header<'s, 'a>(form: &'s Sexp<'a>) -> Result<(&'s str, &'s Sexp<'a
     }
 }
 
-/// The width of the root's lanes, if the left side is a core operation with a type such as `i32` or `v2f16`.
-pub(super) fn written_width(form: &Sexp) -> Option<u32> {
-    let (name, ty) = header(form).ok()?.1.call()?.0.split_once('.')?;
-    Op::named(name).filter(|_| !ty.contains('?'))?;
-    ty.rsplit_once(['i', 'f'])?.1.parse().ok()
+/// Some of what a rule needs, which shows without compiling it.
+pub(super) struct Glance {
+    /// The width of the root's lanes, if the left side is a core operation with a type such as `i32` or `v2f16`.
+    width: Option<u32>,
+    /// Those after `:needs`, and those of an instruction at the root of the right side.
+    features: Features,
+}
+
+impl Glance {
+    pub(super) fn at(form: &Sexp) -> Result<Self, Fault> {
+        let (isa, options) = (Isa::get(), Options::unchecked(form.items()));
+        let head = |at: usize| Some(options.positional.get(at)?.call()?.0);
+        let typed = head(2).and_then(|head| head.split_once('.'));
+        let ty = typed.filter(|(name, ty)| Op::named(name).is_some() && !ty.contains('?'));
+        let width = ty.and_then(|(_, ty)| ty.rsplit_once(['i', 'f'])?.1.parse().ok());
+        let of_instruction = head(3).and_then(|name| isa.named(name)).map(|instruction| instruction.needs);
+        Ok(Self { width, features: isa.features(options.values(":needs"))?.union(of_instruction.unwrap_or_default()) })
+    }
+
+    pub(super) fn fits(&self, ty: Type, features: Features) -> bool {
+        self.width.is_none_or(|width| width == ty.width() || width == ty.bits()) && features.contains(self.features)
+    }
 }
 
 pub(super) fn rule(source: &Arc<Source>, form: &Sexp, helpers: &Helpers) -> Result<Rule, Fault> {

@@ -50,7 +50,7 @@ struct File {
 
 /// What a rule is compiled from.
 enum Origin {
-    Written { file: Arc<File>, form: Sexp<'static>, width: Option<u32>, rule: OnceLock<Arc<Rule>> },
+    Written { file: Arc<File>, form: Sexp<'static>, glance: read::Glance, rule: OnceLock<Arc<Rule>> },
     Plain(&'static Instruction, OnceLock<Arc<Rule>>),
     Loaded(Arc<Rule>),
 }
@@ -92,7 +92,7 @@ impl Origin {
     /// Whether the rule may apply to such a node, as far as that shows without compiling it.
     fn may_apply(&self, ty: Type, features: Features) -> bool {
         match self {
-            Self::Written { width, .. } => width.is_none_or(|it| it == ty.width() || it == ty.bits()),
+            Self::Written { glance, .. } => glance.fits(ty, features),
             Self::Plain(instruction, _) => features.contains(instruction.needs),
             Self::Loaded(_) => true,
         }
@@ -254,7 +254,7 @@ impl RuleSet {
                 None => read::rule(source, &form, &file.helpers)?.op(),
             };
             let origin =
-                Origin::Written { file: file.clone(), width: read::written_width(&form), form, rule: OnceLock::new() };
+                Origin::Written { file: file.clone(), glance: read::Glance::at(&form)?, form, rule: OnceLock::new() };
             self.edit(op as usize).push(Arc::new(origin));
         }
         Ok(())

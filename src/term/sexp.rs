@@ -213,7 +213,7 @@ pub struct Options<'s, 'a> {
 impl<'s, 'a> Options<'s, 'a> {
     /// Splits `arguments`, refusing keys that are not `known` or are given twice.
     pub fn new(arguments: &'s [Sexp<'a>], known: &[&str]) -> Result<Self, Fault> {
-        let (positional, keyed) = arguments.split_at(Self::next_key(arguments));
+        let Self { positional, keyed } = Self::unchecked(arguments);
         for (at, item) in keyed.iter().enumerate() {
             let Some(key) = item.atom().filter(|text| text.starts_with(':')) else { continue };
             if !known.contains(&key) {
@@ -224,6 +224,12 @@ impl<'s, 'a> Options<'s, 'a> {
             }
         }
         Ok(Self { positional, keyed })
+    }
+
+    /// Splits `arguments`, whatever their keys.
+    pub fn unchecked(arguments: &'s [Sexp<'a>]) -> Self {
+        let (positional, keyed) = arguments.split_at(Self::next_key(arguments));
+        Self { positional, keyed }
     }
 
     fn next_key(items: &[Sexp]) -> usize {
